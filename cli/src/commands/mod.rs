@@ -1,0 +1,83 @@
+//! The commands. Each has a file with its flags and its `run`.
+
+mod check;
+mod compare;
+mod count;
+mod env;
+mod exec;
+mod explain;
+mod hosts;
+mod node;
+mod plan;
+mod probe;
+mod setting;
+mod transports;
+mod verify;
+mod whereami;
+
+use clap::{Args, Subcommand};
+use rankplan_core::{Finding, Result, Severity};
+
+#[derive(Subcommand)]
+pub enum Command {
+    Plan(Box<plan::Plan>),
+    Check(Box<check::Check>),
+    Exec(Box<exec::Exec>),
+    Whereami(whereami::Whereami),
+    Verify(verify::Verify),
+    Node(node::Node),
+    Probe(probe::Probe),
+    Compare(compare::Compare),
+    Env(env::Env),
+    Count(count::Count),
+    Setting(setting::Setting),
+    Transports(transports::Transports),
+    Hosts(hosts::Hosts),
+    Explain(explain::Explain),
+}
+
+impl Command {
+    pub fn run(self) -> Result<Outcome> {
+        match self {
+            Self::Plan(command) => command.run(),
+            Self::Check(command) => command.run(),
+            Self::Exec(command) => command.run(),
+            Self::Whereami(command) => command.run(),
+            Self::Verify(command) => command.run(),
+            Self::Node(command) => command.run(),
+            Self::Probe(command) => command.run(),
+            Self::Compare(command) => command.run(),
+            Self::Env(command) => command.run(),
+            Self::Count(command) => command.run(),
+            Self::Setting(command) => command.run(),
+            Self::Transports(command) => command.run(),
+            Self::Hosts(command) => command.run(),
+            Self::Explain(command) => command.run(),
+        }
+    }
+}
+
+/// How a command that could do its work ended.
+pub enum Outcome {
+    Done,
+    FoundProblems,
+}
+
+/// The flag of every command whose exit status reports findings.
+#[derive(Args)]
+pub struct Strictness {
+    /// Exit with 1 on warnings too, not only on errors
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Strictness {
+    pub fn outcome(&self, findings: &[Finding]) -> Outcome {
+        let mildest = if self.strict { Severity::Warning } else { Severity::Error };
+        if findings.iter().any(|finding| finding.severity <= mildest) {
+            Outcome::FoundProblems
+        } else {
+            Outcome::Done
+        }
+    }
+}

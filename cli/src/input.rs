@@ -1,0 +1,50 @@
+//! Reading users' files. `-` is standard input.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use rankplan_core::{Error, Result, limits};
+
+/// How messages name an input.
+pub fn name(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".to_owned() } else { path.display().to_string() }
+}
+
+pub fn open(path: &Path) -> Result<Box<dyn Read>> {
+    if path == Path::new("-") {
+        return Ok(Box::new(io::stdin()));
+    }
+    Ok(Box::new(File::open(path).map_err(|error| unreadable(path, &error))?))
+}
+
+pub fn unreadable(path: &Path, error: &io::Error) -> Error {
+    Error::new(format!("cannot be read: {error}"))
+        .in_input(name(path))
+        .with_hint("check the path and its permissions")
+}
+
+/// The text of a file, in UTF-8 or, with a byte order mark, UTF-16.
+pub fn read(path: &Path) -> Result<String> {
+    crate::timing::stage("read", || {
+        let limit = limits::INPUT_BYTES as u64;
+        let size = path.metadata().map_or(0, |metadata| metadata.len());
+        let mut bytes = Vec::new();
+        if size <= limit {
+            bytes.reserve_exact(size as usize + 1);
+            open(path)?.take(limit + 1).read_to_end(&mut bytes).map_err(|error| unreadable(path, &error))?;
+        }
+        if size.max(bytes.len() as u64) > limit {
+            return Err(Error::new(format!("it is past the limit of {} MiB an input", limit >> 20))
+                .in_input(name(path))
+                .with_hint("pass only the part that matters"));
+        }
+        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    })
+}
+
+/// Reads a file and hands its text to a reader, whose errors then name the file.
+pub fn parse<T>(path: &Path, reader: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    let text = read(path)?;
+    crate::timing::stage("parse", || reader(&text)).map_err(|error| error.in_input(name(path)))
+}

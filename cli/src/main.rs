@@ -1,0 +1,42 @@
+//! The `rankplan` command: files, the live machine and the terminal around `rankplan-core`.
+
+mod commands;
+mod host_source;
+mod input;
+mod live;
+mod node_source;
+mod output;
+mod timing;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Plan, check and verify where the ranks of an MPI or GPU job run.
+#[derive(Parser)]
+#[command(name = "rankplan", version, max_term_width = 110)]
+#[command(after_help = "Example:\n  rankplan plan --node summit --hosts 'a01n[01-02]' --format erf\n\n\
+    Exit status: 0 done; 1 a check found an error; 2 bad input or usage.")]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+
+    /// Log how long each stage takes, on stderr
+    #[arg(long, global = true)]
+    timings: bool,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    if cli.timings {
+        timing::enable();
+    }
+    match timing::stage("rankplan", || cli.command.run()) {
+        Ok(commands::Outcome::Done) => ExitCode::SUCCESS,
+        Ok(commands::Outcome::FoundProblems) => ExitCode::from(1),
+        Err(error) => {
+            output::error(&error);
+            ExitCode::from(2)
+        }
+    }
+}

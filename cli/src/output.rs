@@ -1,0 +1,140 @@
+//! Results go to standard output or, whole or not at all, to a file. Everything else goes to standard error.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use rankplan_core::{Error, Finding, Report, Result, Style, printable};
+
+/// Where a command's result goes.
+#[derive(Args, Default)]
+pub struct Destination {
+    /// Write the result to FILE; a failure leaves the old file
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
+    path: Option<PathBuf>,
+}
+
+impl Destination {
+    /// The file, unless the result goes to standard output.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref().filter(|path| *path != Path::new("-"))
+    }
+
+    /// Streams a result. A reader that closes the pipe early has all it wanted, so that is no error.
+    pub fn write(&self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let written = crate::timing::stage("write", || match self.path() {
+            Some(path) => write_file(path, content),
+            None => write_buffered(io::stdout().lock(), content),
+        });
+        match written {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                let place =
+                    self.path().map_or("standard output".to_owned(), |path| path.display().to_string());
+                Err(Error::new(format!("cannot be written: {error}"))
+                    .in_input(place)
+                    .with_hint("check the folder, its permissions and the free space"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn write_text(&self, text: &str) -> Result<()> {
+        self.write(|out| out.write_all(text.as_bytes()))
+    }
+
+    /// Writes the tables or the JSON, whichever the format asks for.
+    pub fn show(
+        &self,
+        format: Format,
+        report: impl FnOnce() -> Report,
+        json: impl FnOnce() -> String,
+    ) -> Result<()> {
+        self.write_text(&format.style().map_or_else(|| json() + "\n", |style| report().render(style)))
+    }
+}
+
+fn write_buffered(
+    sink: impl Write,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut buffered = BufWriter::with_capacity(1 << 16, sink);
+    content(&mut buffered)?;
+    buffered.flush()
+}
+
+fn write_file(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let existing = path.metadata().ok();
+    // A device, a pipe or an open descriptor has no old content to keep, and must not be renamed over.
+    let is_descriptor =
+        ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|place| path.starts_with(place));
+    if is_descriptor || existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        return write_buffered(File::options().append(true).open(path)?, content);
+    }
+    let target = end_of_links(path)?;
+    if existing.is_some() {
+        // A rename would replace a read-only file without asking.
+        rustix::fs::access(&target, rustix::fs::Access::WRITE_OK)?;
+    }
+    let folder = target.parent().unwrap_or(Path::new("."));
+    let draft = tempfile::Builder::new()
+        .prefix(".rankplan")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder);
+    // The library's message names the draft, which means nothing to the user.
+    let draft = draft.map_err(|error| io::Error::from(error.kind()))?;
+    write_buffered(draft.as_file(), content)?;
+    if let Some(metadata) = existing {
+        draft.as_file().set_permissions(metadata.permissions())?;
+    }
+    // On a network file system, a full disk may show only now.
+    draft.as_file().sync_all()?;
+    draft.persist(&target).map(drop).map_err(|failure| failure.error)
+}
+
+/// The file that a chain of symbolic links names, whether or not it exists yet.
+fn end_of_links(path: &Path) -> io::Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let mut chain: Vec<PathBuf> =
+        std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS).collect();
+    chain.pop().filter(|end| !end.is_symlink()).ok_or(rustix::io::Errno::LOOP.into())
+}
+
+/// The formats of a command that prints tables.
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Markdown,
+    Csv,
+    Json,
+}
+
+impl Format {
+    /// How tables are drawn; `None` for JSON.
+    pub fn style(self) -> Option<Style> {
+        match self {
+            Self::Table => Some(Style::Text),
+            Self::Markdown => Some(Style::Markdown),
+            Self::Csv => Some(Style::Csv),
+            Self::Json => None,
+        }
+    }
+}
+
+/// A line on standard error. If nobody listens there, the work goes on.
+pub fn remark(text: &str) {
+    let lines: Vec<_> = text.lines().map(printable).collect();
+    let _ = io::stderr().write_all((lines.join("\n") + "\n").as_bytes());
+}
+
+pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) {
+    findings.into_iter().for_each(|finding| remark(&finding.to_string()));
+}
+
+pub fn error(error: &Error) {
+    let hint = error.hint().map(|hint| format!("\n  hint: {}", printable(hint))).unwrap_or_default();
+    remark(&format!("error: {}{hint}", printable(&error.to_string())));
+}

@@ -1,0 +1,9 @@
+//! Environments: reading dumps, describing the job behind them and diagnosing it.
+
+mod variables;
+
+pub use variables::Variables;
+
+pub(crate) fn checks() -> Vec<crate::checks::Check> {
+    Vec::new()
+}

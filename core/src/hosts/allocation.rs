@@ -1,0 +1,196 @@
+//! The hosts that a scheduler gave to a job, from the job's environment.
+
+use super::{HostList, Hosts, LAUNCH_NODE, Mentions, SlotsAre, file, parse_slots, validate_name};
+use crate::env::Variables;
+use crate::text::quoted;
+use crate::{Error, Result, limits};
+
+type Reader = fn(&str, &Variables) -> Result<Hosts>;
+
+enum Holds {
+    List(Reader),
+    PathOfHostFile,
+}
+
+/// The variables that name a job's hosts, in the order they are tried.
+const SOURCES: [(&str, Holds); 10] = [
+    ("LSB_MCPU_HOSTS", Holds::List(lsf_pairs)),
+    ("LSB_HOSTS", Holds::List(name_for_each_slot)),
+    ("LSB_DJOB_HOSTFILE", Holds::PathOfHostFile),
+    ("LSB_DJOB_RANKFILE", Holds::PathOfHostFile),
+    ("SLURM_JOB_NODELIST", Holds::List(slurm_list)),
+    ("SLURM_NODELIST", Holds::List(slurm_list)),
+    ("PBS_NODEFILE", Holds::PathOfHostFile),
+    ("PE_HOSTFILE", Holds::PathOfHostFile),
+    ("COBALT_NODEFILE", Holds::PathOfHostFile),
+    ("COBALT_PARTNAME", Holds::List(cobalt_ids)),
+];
+
+pub(super) fn read(
+    variables: &Variables,
+    read_file: &dyn Fn(&str) -> Result<String>,
+) -> Result<Option<Hosts>> {
+    let mut unreadable = None;
+    for (name, holds) in &SOURCES {
+        let Some(value) = variables.get(name).map(str::trim).filter(|value| !value.is_empty()) else {
+            continue;
+        };
+        let hosts = match holds {
+            Holds::List(reader) => reader(value, variables).map_err(|error| error.in_input(*name))?,
+            Holds::PathOfHostFile => match read_file(value) {
+                Ok(text) => {
+                    file::parse(&text).map_err(|error| error.in_input(format!("the file in {name}")))?
+                }
+                Err(error) => {
+                    let message = format!("the hosts are in the file {}: {}", quoted(value), error.message());
+                    let hint = "pass a copy of that file with --hostfile, or the names with --hosts";
+                    unreadable.get_or_insert(Error::new(message).in_input(*name).with_hint(hint));
+                    continue;
+                }
+            },
+        };
+        let mut hosts = Hosts { slots_are: SlotsAre::Granted, ..hosts.with_source(*name) };
+        if name.starts_with("LSB_") {
+            drop_launch_node(&mut hosts, variables);
+        }
+        return Ok(Some(hosts));
+    }
+    unreadable.map_or(Ok(None), Err)
+}
+
+/// The launch node of a job on a jsrun system, as far as its variables alone show it.
+pub(crate) fn launch_node(variables: &Variables) -> Option<String> {
+    let hosts = SOURCES[..2].iter().find_map(|(name, holds)| match holds {
+        Holds::List(reader) => reader(variables.get(name)?, variables).ok().filter(|hosts| hosts.count() > 0),
+        Holds::PathOfHostFile => None,
+    })?;
+    (jsrun_marker(variables).is_some() && starts_like_a_launch_node(&hosts))
+        .then(|| hosts.names.get(0).to_owned())
+}
+
+/// The variable that shows IBM's CSM or its job step manager. Plain LSF has neither.
+fn jsrun_marker(variables: &Variables) -> Option<&str> {
+    variables
+        .iter()
+        .map(|(name, _)| name)
+        .find(|name| *name == "CSM_ALLOCATION_ID" || name.starts_with("JSM_"))
+}
+
+pub(crate) fn starts_like_a_launch_node(hosts: &Hosts) -> bool {
+    matches!(&hosts.slots[..], [Some(1), others @ ..] if !others.is_empty() && others.iter().all(|slots| *slots > Some(1)))
+}
+
+fn drop_launch_node(hosts: &mut Hosts, variables: &Variables) {
+    if let Some(marker) = jsrun_marker(variables).filter(|_| starts_like_a_launch_node(hosts)) {
+        let first = hosts.names.get(0);
+        let message = format!(
+            "left out {first}, the launch node: it is first, has 1 slot, and {marker} shows a jsrun system"
+        );
+        let finding = LAUNCH_NODE.finding(message).with_variable(&hosts.source).with_variable(marker);
+        hosts.findings.push(finding);
+        hosts.drop_first();
+    }
+}
+
+fn lsf_pairs(value: &str, _: &Variables) -> Result<Hosts> {
+    let mut mentions = Mentions::default();
+    let mut words = value.split_whitespace();
+    while let Some(name) = words.next() {
+        validate_name(name)?;
+        let slots = words.next().ok_or_else(|| {
+            Error::new(format!("host {} has no slot count", quoted(name)))
+                .with_hint("the value is `host count host count ...`; it may have been cut off")
+        })?;
+        mentions.add(name, Some(parse_slots(slots, name)?))?;
+    }
+    Ok(mentions.into_hosts(SlotsAre::Granted, ""))
+}
+
+fn name_for_each_slot(value: &str, _: &Variables) -> Result<Hosts> {
+    let mut mentions = Mentions::default();
+    for name in value.split_whitespace() {
+        validate_name(name)?;
+        mentions.add(name, None)?;
+    }
+    Ok(mentions.into_hosts(SlotsAre::Granted, ""))
+}
+
+fn slurm_list(value: &str, variables: &Variables) -> Result<Hosts> {
+    let mut mentions = Mentions::default();
+    mentions.add_list(&HostList::parse(value)?, None)?;
+    let mut hosts = mentions.into_hosts(SlotsAre::Granted, "");
+    let cpus = variables.get("SLURM_JOB_CPUS_PER_NODE").and_then(slurm_counts);
+    if let Some(cpus) = cpus.filter(|cpus| cpus.len() == hosts.count()) {
+        hosts.slots = cpus.into_iter().map(Some).collect();
+    }
+    Ok(hosts)
+}
+
+/// Slurm's counts by host: `2(x3),1` is 2, 2, 2, 1.
+pub(crate) fn slurm_counts(value: &str) -> Option<Vec<u32>> {
+    let mut counts = Vec::new();
+    for item in value.split(',').map(str::trim) {
+        let (count, times) = match item.split_once("(x") {
+            Some((count, times)) => (count, times.strip_suffix(')')?.parse().ok()?),
+            None => (item, 1),
+        };
+        let length = counts.len().checked_add(times).filter(|&length| length <= limits::HOSTS)?;
+        counts.resize(length, count.parse().ok()?);
+    }
+    Some(counts)
+}
+
+/// Ranges of ids, where 3824 stands for `nid03824`.
+fn cobalt_ids(value: &str, variables: &Variables) -> Result<Hosts> {
+    let padded: Vec<String> = value
+        .split(',')
+        .map(|span| span.split('-').map(|id| format!("{:0>5}", id.trim())).collect::<Vec<_>>().join("-"))
+        .collect();
+    let is_ids = value.chars().all(|c| c.is_ascii_digit() || ",- ".contains(c));
+    slurm_list(&if is_ids { format!("nid[{}]", padded.join(",")) } else { value.to_owned() }, variables)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn allocation(dump: &str) -> Result<Option<Hosts>> {
+        let read_file = |path: &str| match path {
+            "/slots" => Ok("batch1\na\na\nb\nb\n".to_owned()),
+            "/pe" => Ok("a 2 all.q@a UNDEFINED\nb 2 all.q@b UNDEFINED\n".to_owned()),
+            _ => Err(Error::new("no such file")),
+        };
+        read(&dump.lines().filter_map(|line| line.split_once('=')).collect(), &read_file)
+    }
+
+    #[test]
+    fn each_scheduler_is_read() {
+        for (dump, hosts) in [
+            ("LSB_MCPU_HOSTS=a 2 b 1 b 3 \nSLURM_NODELIST=x", "a:2 b:4"),
+            ("LSB_MCPU_HOSTS=\nLSB_HOSTS=a a b", "a:2 b:1"),
+            ("LSB_DJOB_HOSTFILE=/slots", "batch1:1 a:2 b:2"),
+            ("SLURM_JOB_NODELIST=n[01-03]\nSLURM_JOB_CPUS_PER_NODE=4,2(x2)", "n01:4 n02:2 n03:2"),
+            ("PBS_NODEFILE=/slots\nJSM_X=1", "batch1:1 a:2 b:2"),
+            ("PE_HOSTFILE=/pe", "a:2 b:2"),
+            ("COBALT_NODEFILE=/gone\nCOBALT_PARTNAME=7,3824-3825", "nid00007 nid03824 nid03825"),
+        ] {
+            assert_eq!(allocation(dump).unwrap().unwrap().spelt_out(), hosts, "{dump}");
+        }
+        assert_eq!(allocation("HOME=/"), Ok(None));
+    }
+
+    #[test]
+    fn the_launch_node_is_dropped_on_jsrun_systems_only() {
+        let summit = allocation("LSB_MCPU_HOSTS=batch2 1 a 42 b 42\nCSM_ALLOCATION_ID=7").unwrap().unwrap();
+        assert_eq!(summit.spelt_out(), "a:42 b:42");
+        assert!(summit.findings()[0].message.contains("batch2"));
+        assert_eq!(allocation("LSB_DJOB_HOSTFILE=/slots\nJSM_X=1").unwrap().unwrap().spelt_out(), "a:2 b:2");
+        assert_eq!(allocation("LSB_MCPU_HOSTS=h1 1 h2 3").unwrap().unwrap().spelt_out(), "h1:1 h2:3");
+    }
+
+    #[test]
+    fn damaged_values_name_their_variable() {
+        assert_eq!(allocation("LSB_MCPU_HOSTS=a 2 b").unwrap_err().input(), Some("LSB_MCPU_HOSTS"));
+        assert!(allocation("PBS_NODEFILE=/gone").unwrap_err().hint().unwrap().contains("--hostfile"));
+    }
+}

@@ -1,0 +1,170 @@
+//! Host files, in the spellings of LSF, Open MPI, Hydra, PBS and Grid Engine.
+
+use super::{HOSTS_LINE_SKIPPED, HostList, Hosts, Mentions, SlotsAre, parse_slots};
+use crate::text::{clean, is_prompt, quoted};
+use crate::{Error, Result};
+
+const FORMS: &str = "a line is `host`, `host N`, `host:N` or `host slots=N`";
+
+struct Line {
+    hosts: HostList,
+    slots: Option<u32>,
+    /// It has a queue, so Grid Engine wrote it.
+    has_queue: bool,
+}
+
+pub(super) fn parse(text: &str) -> Result<Hosts> {
+    let text = clean(text);
+    let mut lines = text
+        .lines()
+        .zip(1..)
+        .filter(|(line, _)| !is_prompt(line) && !line.starts_with("```"))
+        .map(|(line, number)| (line.split('#').next().unwrap_or("").trim_matches(is_separator), number))
+        .filter(|(line, _)| !line.is_empty())
+        .peekable();
+
+    let mut findings = Vec::new();
+    while let Some((title, number)) = lines.next_if(|(line, _)| findings.len() < 4 && is_title(line)) {
+        let message = format!("{} was read as a title, not as a host", quoted(title));
+        findings.push(HOSTS_LINE_SKIPPED.finding(message).at_line(Some(number)));
+    }
+
+    let mut mentions = Mentions::default();
+    let mut has_queue = false;
+    for (text, number) in lines {
+        let line = Line::parse(text).map_err(|error| error.at_line(number))?;
+        mentions.add_list(&line.hosts, line.slots).map_err(|error| error.at_line(number))?;
+        has_queue |= line.has_queue;
+    }
+    if mentions.slots.is_empty() {
+        return Err(Error::new("the host file names no hosts").with_hint(FORMS));
+    }
+    // People write counts. Schedulers write a line for each slot, and their slots are usually cores.
+    let has_counts = mentions.slots.iter().any(Option::is_some);
+    let slots_are = if has_counts && !has_queue { SlotsAre::Ranks } else { SlotsAre::Granted };
+    let mut hosts = mentions.into_hosts(slots_are, "the host file");
+    hosts.findings.append(&mut findings);
+    Ok(hosts)
+}
+
+fn is_separator(c: char) -> bool {
+    c.is_whitespace() || matches!(c, ',' | ';' | '"' | '|')
+}
+
+/// A table's header, or a sentence. A mistyped host line is neither, and so is reported.
+fn is_title(line: &str) -> bool {
+    let words: Vec<String> =
+        line.split(is_separator).filter(|w| !w.is_empty()).take(8).map(str::to_lowercase).collect();
+    let is_heading =
+        ["host", "hosts", "hostname", "hostfile", "node", "nodes", "name"].contains(&words[0].as_str());
+    let is_sentence = words.len() > 2 && words[..2].iter().all(|word| word.chars().all(char::is_alphabetic));
+    let has_slots = line.contains('=') || words.get(1).is_some_and(|word| word.parse::<u32>().is_ok());
+    !has_slots && (is_heading || (is_sentence && !line.contains(',')) || line.ends_with(':'))
+}
+
+impl Line {
+    fn parse(text: &str) -> Result<Self> {
+        let glued = text.split('=').map(str::trim).collect::<Vec<_>>().join("=");
+        let glued = glued.split(':').map(str::trim).collect::<Vec<_>>().join(":");
+        let mut in_bracket = false;
+        let mut words = glued
+            .split(|c: char| {
+                in_bracket = (in_bracket || c == '[') && c != ']';
+                !in_bracket && is_separator(c)
+            })
+            .filter(|word| !word.is_empty());
+        let mut hosts = words.next().unwrap_or_default().to_owned();
+        let (mut slots, mut has_queue) = (None, false);
+        for word in words {
+            match word.split_once('=') {
+                Some((key, count))
+                    if ["slots", "cpu", "count"].iter().any(|name| key.eq_ignore_ascii_case(name)) =>
+                {
+                    slots = Some(parse_slots(count, &hosts)?);
+                }
+                Some((key, _)) if is_other_setting(key) => {}
+                Some(_) => {
+                    return Err(
+                        Error::new(format!("{} is not a host's setting", quoted(word))).with_hint(FORMS)
+                    );
+                }
+                None if slots.is_some() && (word.contains('@') || word.ends_with(".q")) => {
+                    has_queue = true;
+                    break;
+                }
+                None if slots.is_none()
+                    && !word.contains(char::is_alphabetic)
+                    && word.matches('.').count() != 3 =>
+                {
+                    slots = Some(parse_slots(word, &hosts)?);
+                }
+                // Several names on one line need commas; `node1 four` is more likely a slip.
+                None if slots.is_none() && text.contains(',') => hosts.extend([",", word]),
+                None => {
+                    return Err(Error::new(format!("{} was not expected here", quoted(word))).with_hint(FORMS));
+                }
+            }
+        }
+        Ok(Self { hosts: HostList::parse(&hosts)?, slots, has_queue })
+    }
+}
+
+/// Settings of Open MPI and Hydra that say nothing about how many ranks a host takes.
+fn is_other_setting(key: &str) -> bool {
+    ["max_slots", "max-slots", "binding", "user", "username", "ifhn", "port"]
+        .iter()
+        .any(|name| key.eq_ignore_ascii_case(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_gives_the_same_hosts() {
+        for file in [
+            "a 2\nb 4\n",
+            "a:2\nb: 4",
+            "a slots=2 max_slots=8 # small\n\nb SLOTS = 4\n",
+            "\u{feff}[me@login ~]$ cat hosts\r\na\t2\r\nb\t4\r\n[me@login ~]$ ",
+            "Hosts of the test run\nhost;slots\n\"a\";2\n;\nb;4\n",
+            "a,2\nb,4",
+            "a:2,b:4",
+        ] {
+            let hosts = parse(file).unwrap();
+            assert_eq!(
+                (hosts.spelt_out().as_str(), hosts.slots_are),
+                ("a:2 b:4", SlotsAre::Ranks),
+                "{file:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn schedulers_files_hold_granted_slots() {
+        for file in
+            ["a\na\nb\nb\nb\nb\n", "a 2 all.q@a UNDEFINED\nb 1 all.q@b <NULL>\nb 3 long.q@b 0,0:0,1\n"]
+        {
+            let hosts = parse(file).unwrap();
+            assert_eq!(
+                (hosts.spelt_out().as_str(), hosts.slots_are),
+                ("a:2 b:4", SlotsAre::Granted),
+                "{file:?}"
+            );
+        }
+        assert_eq!(parse("a\nn[1,3]\n").unwrap().spelt_out(), "a n1 n3");
+    }
+
+    #[test]
+    fn a_bad_line_is_named() {
+        for (file, line, cause) in [
+            ("a 2\nb four\n", 2, "not expected"),
+            ("a slot=2\n", 1, "not a host's setting"),
+            ("\n\na -1\n", 3, "not a slot count"),
+        ] {
+            let error = parse(file).unwrap_err();
+            assert_eq!(error.line(), Some(line));
+            assert!(error.message().contains(cause), "{error}");
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Folding names back into a bracket list.
+
+use std::fmt::Write;
+
+/// A name cut at its last number.
+struct Numbered<'a> {
+    prefix: &'a str,
+    digits: &'a str,
+    number: u64,
+}
+
+impl<'a> Numbered<'a> {
+    /// Only a number at the very end is used, since Slurm before 23.11 refuses text after a bracket.
+    fn of(name: &'a str) -> Option<Self> {
+        let (prefix, digits) = name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        Some(Self { prefix, digits, number: digits.parse().ok()? })
+    }
+
+    /// Whether a range that starts at `first` and has reached `last` would spell this name next.
+    fn continues(&self, first: &Self, last: &Self) -> bool {
+        let plain_width = self.number.checked_ilog10().unwrap_or(0) as usize + 1;
+        self.number.checked_sub(1) == Some(last.number)
+            && self.digits.len() == plain_width.max(first.digits.len())
+    }
+}
+
+/// Joins neighbours that differ only in their last number. Order and repeats are kept.
+pub(crate) fn fold<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let mut folded = String::new();
+    let mut names = names.into_iter().map(|name| (name, Numbered::of(name))).peekable();
+    while let Some((name, numbered)) = names.next() {
+        if !folded.is_empty() {
+            folded.push(',');
+        }
+        let mut family = Vec::from_iter(numbered);
+        while let Some((_, next)) = names.next_if(|(_, next)| {
+            next.as_ref().zip(family.first()).is_some_and(|(next, first)| next.prefix == first.prefix)
+        }) {
+            family.extend(next);
+        }
+        if family.len() < 2 { folded.push_str(name) } else { write_family(&mut folded, &family) }
+    }
+    folded
+}
+
+fn write_family(folded: &mut String, mut family: &[Numbered<'_>]) {
+    folded.push_str(family[0].prefix);
+    let mut separator = '[';
+    while let [first, ..] = family {
+        let length = 1 + family.windows(2).take_while(|pair| pair[1].continues(first, &pair[0])).count();
+        let _ = write!(folded, "{separator}{}", first.digits);
+        if length > 1 {
+            let _ = write!(folded, "-{}", family[length - 1].digits);
+        }
+        separator = ',';
+        family = &family[length..];
+    }
+    folded.push(']');
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::hosts::HostList;
+
+    #[test]
+    fn folding_keeps_order_and_padding() {
+        for (names, folded) in [
+            ("n3 n1 n2", "n[3,1-2]"),
+            ("n9 n10", "n[9-10]"),
+            ("n09 n10 n9", "n[09-10,9]"),
+            ("n1 n02", "n[1,02]"),
+            ("login a1 b1 b2", "login,a1,b[1-2]"),
+        ] {
+            assert_eq!(fold(names.split(' ')), folded);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn folding_then_expanding_gives_the_names_back(names in prop::collection::vec("[ab]0?[019]{0,2}x?", 1..12)) {
+            let list = HostList::parse(&fold(names.iter().map(String::as_str))).unwrap();
+            prop_assert_eq!(list.names().iter().map(str::to_owned).collect::<Vec<_>>(), names);
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! Bracket lists such as `rack[1-2]n[01-04]:4,login`.
+
+use super::names::validate_name;
+use super::{Names, fold, parse_slots};
+use crate::text::{clean, quoted};
+use crate::{Error, Result, limits};
+
+/// A host list as Slurm writes it. Order, zero padding and repeats are kept, and nothing is expanded
+/// until it is asked for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostList {
+    items: Vec<Item>,
+    count: usize,
+}
+
+/// One item between commas: text and brackets in turn.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Item {
+    brackets: Vec<Bracket>,
+    suffix: String,
+    slots: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Bracket {
+    prefix: String,
+    spans: Vec<Span>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Span {
+    first: u64,
+    last: u64,
+    /// The digits of the low bound set the padding.
+    width: usize,
+}
+
+impl HostList {
+    /// Reads items between commas or white space. An item may end in `:slots`.
+    pub fn parse(text: &str) -> Result<Self> {
+        let text = clean(text);
+        let mut list = Self { items: Vec::new(), count: 0 };
+        let mut in_bracket = false;
+        let is_separator = |c: char| {
+            in_bracket = (in_bracket || c == '[') && c != ']';
+            !in_bracket && (c == ',' || c.is_whitespace())
+        };
+        for word in text.split(is_separator).filter(|word| !word.is_empty()) {
+            let with_line = |error: Error| {
+                let before = &text[..word.as_ptr() as usize - text.as_ptr() as usize];
+                if text.trim().contains('\n') {
+                    error.at_line(before.matches('\n').count() + 1)
+                } else {
+                    error
+                }
+            };
+            let item = Item::parse(word).map_err(with_line)?;
+            let count = item.count().saturating_add(list.count as u64);
+            limits::enforce(count, limits::HOSTS, "hosts")?;
+            list.count = count as usize;
+            list.items.push(item);
+        }
+        if list.items.is_empty() {
+            return Err(
+                Error::new("the host list is empty").with_hint("write hosts like `a,b` or `n[01-04]`")
+            );
+        }
+        Ok(list)
+    }
+
+    /// How many names it expands to, repeats included.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Calls `visit` with each name in order, and stops at its first error.
+    pub fn try_for_each<E>(
+        &self,
+        mut visit: impl FnMut(&str) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        self.try_for_each_with_slots(|name, _| visit(name))
+    }
+
+    /// The same names with runs of numbers joined, such as `n[3,1-2]`.
+    pub fn folded(&self) -> String {
+        fold(self.names().iter())
+    }
+
+    pub(crate) fn names(&self) -> Names {
+        let mut names = Names::default();
+        let Ok(()) = self.try_for_each(|name| {
+            names.push(name);
+            Ok::<(), std::convert::Infallible>(())
+        });
+        names
+    }
+
+    pub(super) fn try_for_each_with_slots<E>(
+        &self,
+        mut visit: impl FnMut(&str, Option<u32>) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let mut name = String::new();
+        self.items.iter().try_for_each(|item| {
+            name.clear();
+            expand(&item.brackets, &item.suffix, &mut name, &mut |name| visit(name, item.slots))
+        })
+    }
+
+    /// True for one rising range, which spares a large job the search for repeats.
+    pub(super) fn is_surely_distinct(&self) -> bool {
+        matches!(&self.items[..], [item] if matches!(&item.brackets[..], [only] if only.spans.len() == 1))
+    }
+}
+
+fn expand<E>(
+    brackets: &[Bracket],
+    suffix: &str,
+    name: &mut String,
+    visit: &mut impl FnMut(&str) -> std::result::Result<(), E>,
+) -> std::result::Result<(), E> {
+    let Some((bracket, later)) = brackets.split_first() else {
+        name.push_str(suffix);
+        return visit(name);
+    };
+    name.push_str(&bracket.prefix);
+    let stem = name.len();
+    let mut digits = itoa::Buffer::new();
+    for span in &bracket.spans {
+        for number in span.first..=span.last {
+            let digits = digits.format(number);
+            name.truncate(stem);
+            name.extend(std::iter::repeat_n('0', span.width.saturating_sub(digits.len())));
+            name.push_str(digits);
+            expand(later, suffix, name, visit)?;
+        }
+    }
+    Ok(())
+}
+
+impl Item {
+    fn parse(word: &str) -> Result<Self> {
+        let brackets_end = word.rfind(']').unwrap_or(0);
+        let (mut rest, slots) = match word[brackets_end..].find(':') {
+            Some(colon) => {
+                let (name, slots) = word.split_at(brackets_end + colon);
+                (name, Some(parse_slots(&slots[1..], name)?))
+            }
+            None => (word, None),
+        };
+        let mut brackets = Vec::new();
+        // The longest name that the item expands to, to be checked in place of them all.
+        let mut sample = String::new();
+        while let Some((prefix, after)) = rest.split_once('[') {
+            let (inside, after) = after.split_once(']').ok_or_else(|| {
+                Error::new(format!("{} has a `[` that is never closed", quoted(word)))
+                    .with_hint("close it with `]`, as in `n[01-04]`")
+            })?;
+            limits::enforce(inside.matches(',').count() as u64 + 1, limits::HOSTS, "hosts")?;
+            let spans: Vec<Span> =
+                inside.split(',').map(|span| Span::parse(span, word)).collect::<Result<_>>()?;
+            let widest = spans.iter().map(|span| span.width.max(span.last.to_string().len())).max();
+            sample.push_str(prefix);
+            sample.push_str(&"0".repeat(widest.unwrap_or(0)));
+            validate_name(&sample)?;
+            brackets.push(Bracket { prefix: prefix.to_owned(), spans });
+            rest = after;
+        }
+        validate_name(&(sample + rest))?;
+        Ok(Self { brackets, suffix: rest.to_owned(), slots })
+    }
+
+    fn count(&self) -> u64 {
+        let size = |bracket: &Bracket| {
+            let lengths = bracket.spans.iter().map(|span| (span.last - span.first).saturating_add(1));
+            lengths.fold(0, u64::saturating_add)
+        };
+        self.brackets.iter().map(size).fold(1, u64::saturating_mul)
+    }
+}
+
+impl Span {
+    fn parse(text: &str, item: &str) -> Result<Self> {
+        let number = |digits: &str| {
+            let is_number = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+            let problem = if is_number { "is too large a number" } else { "is not a number or a range" };
+            digits.parse::<u64>().ok().filter(|_| is_number).ok_or_else(|| {
+                Error::new(format!("{} in {} {problem}", quoted(text), quoted(item)))
+                    .with_hint("brackets hold numbers and ranges, as in `n[01-04,07]`")
+            })
+        };
+        let (low, high) = text.split_once('-').unwrap_or((text, text));
+        let (low, high) = (low.trim(), high.trim());
+        let (first, last) = (number(low)?, number(high)?);
+        if first > last {
+            return Err(Error::new(format!("the range {} in {} is reversed", quoted(text), quoted(item)))
+                .with_hint(format!("write `{high}-{low}`, or list the numbers in the order you want")));
+        }
+        Ok(Self { first, last, width: low.len() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_expand_as_slurms_do() {
+        for (list, names) in [
+            ("n[1-3,7],m5", "n1 n2 n3 n7 m5"),
+            ("n[08-11]", "n08 n09 n10 n11"),
+            ("n[8-011]", "n8 n9 n10 n11"),
+            ("r[1-2]n[01-02]", "r1n01 r1n02 r2n01 r2n02"),
+            ("n[3,1,1]", "n3 n1 n1"),
+            ("n[1-2]-ib", "n1-ib n2-ib"),
+            ("a1,,a2, a3\r\nn[1, 3]", "a1 a2 a3 n1 n3"),
+        ] {
+            let list = HostList::parse(list).unwrap();
+            assert_eq!(list.names().iter().collect::<Vec<_>>().join(" "), names);
+            assert_eq!(list.count(), names.split(' ').count());
+        }
+    }
+
+    #[test]
+    fn bad_lists_name_the_cause() {
+        for (list, cause) in [
+            ("n[3-1]", "reversed"),
+            ("n[]", "not a number"),
+            ("n[1-5/2]", "not a number"),
+            ("n[1-7:2]", "not a number"),
+            ("n[[1-2]]", "not a number"),
+            ("n[1-3", "never closed"),
+            ("n1-3]", "holds `]`"),
+            ("a;rm", "holds `;`"),
+            ("-x", "starts with `-`"),
+            (":2", "empty"),
+            ("a:four", "not a slot count"),
+            (" , ", "empty"),
+            ("a[1-9999]b[1-9999]", "limit of 1048576 hosts"),
+            ("n[0-18446744073709551615]", "limit of 1048576 hosts"),
+            ("n[99999999999999999999]", "too large"),
+        ] {
+            let error = HostList::parse(list).unwrap_err();
+            assert!(error.message().contains(cause), "{list}: {error}");
+        }
+    }
+}

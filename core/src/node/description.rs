@@ -1,0 +1,158 @@
+//! The facts of a node as plain data. Their serialised form is the node file.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Distance, PciAddress};
+use crate::{CpuSet, Finding};
+
+/// What is known of one machine. Fill one in from its default, then check it with [`Node::new`](super::Node::new).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Description {
+    /// The kind of machine, such as `OLCF Summit`.
+    pub name: Option<String>,
+    /// The host that was described.
+    pub host: Option<String>,
+    /// The processor's model.
+    pub cpu_model: Option<String>,
+    /// The cores that a job may use.
+    pub cores: Vec<Core>,
+    /// The cores that the system keeps from jobs. Launchers leave them out of their logical numbers.
+    pub reserved_cores: Vec<Core>,
+    /// The NUMA nodes that something is known of, those without CPUs included.
+    pub numa_nodes: Vec<NumaNode>,
+    /// The GPUs.
+    pub gpus: Vec<Gpu>,
+    /// The network interfaces and RDMA adapters.
+    pub nics: Vec<Nic>,
+    /// Where the facts came from.
+    pub sources: Vec<String>,
+    /// What was assumed, is unverified or is missing.
+    pub findings: Vec<Finding>,
+}
+
+impl Description {
+    pub(crate) fn all_cores(&self) -> impl Iterator<Item = &Core> {
+        self.cores.iter().chain(&self.reserved_cores)
+    }
+
+    /// Reserves every core that has one of these CPUs.
+    pub(crate) fn reserve(&mut self, cpus: &CpuSet) {
+        self.reserved_cores.extend(self.cores.extract_if(.., |core| core.cpus.intersects(cpus)));
+    }
+}
+
+/// One core. It is identified by its CPUs, since the kernel's core ids repeat.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Core {
+    /// Its hardware threads.
+    pub cpus: CpuSet,
+    /// The OS number of its socket.
+    pub package: u32,
+    /// The OS number of its NUMA node.
+    pub numa: Option<u32>,
+    /// Cores of one socket with the same number share an L3 cache.
+    pub l3: Option<u32>,
+}
+
+/// One NUMA node. Its CPUs are those of the cores that name it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct NumaNode {
+    /// Its OS number.
+    pub id: u32,
+    /// Its memory.
+    pub memory_bytes: Option<u64>,
+}
+
+/// A GPU's number as `nvidia-smi` or `rocm-smi` shows it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct GpuIndex(pub u32);
+
+impl fmt::Display for GpuIndex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Who made a GPU, which decides the variable that selects it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum GpuVendor {
+    /// Selected by `CUDA_VISIBLE_DEVICES`.
+    Nvidia,
+    /// Selected by `ROCR_VISIBLE_DEVICES`.
+    Amd,
+}
+
+/// One GPU. Each die of an MI250X is one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Gpu {
+    /// Its number.
+    pub index: GpuIndex,
+    /// Its PCI address.
+    pub pci: Option<PciAddress>,
+    /// The CPUs local to it.
+    pub cpus: CpuSet,
+    /// Its maker.
+    pub vendor: Option<GpuVendor>,
+    /// Its model.
+    pub model: Option<String>,
+    /// The PCI bridges above it, from the host bridge down.
+    pub pci_path: Vec<String>,
+    /// How far NICs are, by name, where a source states it. Otherwise the PCI paths tell.
+    pub nic_distances: BTreeMap<String, Distance>,
+}
+
+/// What kind of thing a NIC's name names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum NicKind {
+    /// A network interface, such as `eth0` or `ib0`.
+    #[default]
+    Net,
+    /// An RDMA adapter, such as `mlx5_0`.
+    Rdma,
+    /// A Slingshot interface, such as `hsi0`. It is fast but has no RDMA adapter of its own.
+    Slingshot,
+}
+
+/// One network interface or RDMA adapter. A port often appears as both, at one PCI address.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Nic {
+    /// Its name.
+    pub name: String,
+    /// What the name names.
+    pub kind: NicKind,
+    /// Its PCI address.
+    pub pci: Option<PciAddress>,
+    /// The CPUs local to it.
+    pub cpus: CpuSet,
+    /// Whether a port of it is up.
+    pub up: Option<bool>,
+    /// The speed of its fastest port, in Mbit/s.
+    pub mbps: Option<u32>,
+    /// The PCI bridges above it, from the host bridge down.
+    pub pci_path: Vec<String>,
+}

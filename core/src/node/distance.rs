@@ -1,0 +1,58 @@
+//! How far a NIC is from a GPU, and which NICs are worth giving to ranks.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Gpu, Nic, NicKind, Node};
+
+/// The way between two PCI devices, nearest first, under the names that `nvidia-smi topo -m` uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "UPPERCASE")]
+#[non_exhaustive]
+pub enum Distance {
+    /// One PCI switch.
+    Pix,
+    /// Several PCI switches.
+    Pxb,
+    /// A host bridge.
+    Phb,
+    /// Between host bridges of one NUMA node.
+    Node,
+    /// Between NUMA nodes.
+    Sys,
+}
+
+impl fmt::Display for Distance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_uppercase())
+    }
+}
+
+impl Node {
+    pub(crate) fn distance(&self, gpu: &Gpu, nic: &Nic) -> Distance {
+        if let Some(&stated) = gpu.nic_distances.get(&nic.name) {
+            return stated;
+        }
+        let shared =
+            gpu.pci_path.iter().zip(&nic.pci_path).take_while(|(ours, theirs)| ours == theirs).count();
+        let below = gpu.pci_path.len().max(nic.pci_path.len()) - shared;
+        match shared {
+            0 if gpu.cpus.intersects(&nic.cpus) => Distance::Node,
+            0 if self.numa_nodes_of(&gpu.cpus).is_disjoint(&self.numa_nodes_of(&nic.cpus)) => Distance::Sys,
+            0 => Distance::Node,
+            1 => Distance::Phb,
+            // Under one switch, each device is one downstream port away from the shared bridge.
+            _ if below <= 1 => Distance::Pix,
+            _ => Distance::Pxb,
+        }
+    }
+
+    /// The RDMA and Slingshot adapters that are not down and have at least half the best one's speed.
+    pub(crate) fn fast_nics(&self) -> Vec<&Nic> {
+        let working = || self.nics().iter().filter(|nic| nic.kind != NicKind::Net && nic.up != Some(false));
+        let best = working().filter_map(|nic| nic.mbps).max().unwrap_or(0);
+        working().filter(|nic| nic.mbps.is_none_or(|mbps| mbps >= best / 2)).collect()
+    }
+}

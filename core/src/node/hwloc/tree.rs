@@ -1,0 +1,196 @@
+//! The objects of an hwloc XML file, with only the attributes that a node needs.
+
+use quick_xml::Reader;
+use quick_xml::events::{BytesStart, Event};
+
+use crate::node::PciAddress;
+use crate::text::quoted;
+use crate::{CpuSet, Error, Result, limits};
+
+const REWRITE: &str = "write the file again with `lstopo --of xml node.xml`, and copy all of it";
+
+/// The kinds of object that are kept. Others, such as L1 caches and threads, are most of a file.
+const KINDS: [&str; 11] = [
+    "Machine", "Package", "Socket", "Die", "Group", "NUMANode", "L3Cache", "Core", "Bridge", "PCIDev",
+    "OSDev",
+];
+
+/// Room for the largest node, with every core in groups of its own, and its devices.
+const MOST_OBJECTS: usize = 8 * limits::CPUS;
+
+#[derive(Default)]
+pub(super) struct Object {
+    pub kind: &'static str,
+    pub subtype: String,
+    pub name: String,
+    pub os_index: Option<u32>,
+    pub cpus: Option<CpuSet>,
+    pub allowed_cpus: Option<CpuSet>,
+    pub memory_bytes: Option<u64>,
+    pub pci: Option<PciAddress>,
+    /// Class and vendor.
+    pub pci_type: Option<(u16, u16)>,
+    pub osdev_type: u32,
+    pub infos: Vec<(String, String)>,
+    /// The domain and first bus of a host bridge, which has no address.
+    first_bus: String,
+    parent: Option<usize>,
+    children: Vec<usize>,
+}
+
+pub(super) struct Tree {
+    pub version: u32,
+    pub objects: Vec<Object>,
+}
+
+impl Tree {
+    /// Reads from `<topology` to its end, so that a prompt above or below does no harm.
+    pub fn parse(text: &str) -> Result<Self> {
+        let start = text.find("<topology").unwrap_or(0);
+        let mut reader = Reader::from_str(&text[start..]);
+        let mut tree = Self { version: 1, objects: Vec::new() };
+        tree.read(&mut reader).map_err(|error| {
+            let read = &text.as_bytes()[..text.len().min(start + reader.buffer_position() as usize)];
+            error.at_line(memchr::memchr_iter(b'\n', read.trim_ascii_end()).count() + 1)
+        })?;
+        Ok(tree)
+    }
+
+    fn read(&mut self, reader: &mut Reader<&[u8]>) -> Result<()> {
+        let cut_off = || Error::new("the XML is cut off before `</topology>`").with_hint(REWRITE);
+        // For each open element, the nearest kept object at or above it.
+        let mut open: Vec<Option<usize>> = Vec::new();
+        loop {
+            let holder = open.last().copied().flatten();
+            match reader.read_event() {
+                Ok(Event::Start(element)) => {
+                    limits::enforce(open.len() as u64 + 1, limits::NESTING, "levels of nesting")?;
+                    open.push(self.add(&element, holder)?.or(holder));
+                }
+                Ok(Event::Empty(element)) => drop(self.add(&element, holder)?),
+                Ok(Event::End(_)) if open.len() <= 1 => return Ok(()),
+                Ok(Event::End(_)) => drop(open.pop()),
+                Ok(Event::Eof) | Err(quick_xml::Error::Syntax(_)) => return Err(cut_off()),
+                Ok(_) => {}
+                Err(error) => return Err(damaged(error)),
+            }
+        }
+    }
+
+    /// Takes in one element, and gives its place if it became an object.
+    fn add(&mut self, element: &BytesStart<'_>, holder: Option<usize>) -> Result<Option<usize>> {
+        match (element.name().as_ref(), holder) {
+            ("topology", None) => {
+                let version = attribute(element, "version")?.unwrap_or_else(|| "1".to_owned());
+                let major = version.split('.').next().and_then(|major| major.parse().ok());
+                self.version = major.filter(|major| (1..=3).contains(major)).ok_or_else(|| {
+                    Error::new(format!("hwloc XML of version {} is not known", quoted(&version)))
+                        .with_hint("write an older one with `lstopo --of xml --export-xml-flags v2`")
+                })?;
+            }
+            ("info", Some(holder)) => {
+                let pair = attribute(element, "name")?.zip(attribute(element, "value")?);
+                self.objects[holder].infos.extend(pair);
+            }
+            ("object", _) => {
+                let Some(object) = Object::read(element)? else { return Ok(None) };
+                let place = self.objects.len();
+                limits::enforce(place as u64 + 1, MOST_OBJECTS, "objects in a topology")?;
+                self.objects.push(Object { parent: holder, ..object });
+                if let Some(holder) = holder {
+                    self.objects[holder].children.push(place);
+                }
+                return Ok(Some(place));
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    pub fn of_kind(&self, kinds: &[&str]) -> impl Iterator<Item = &Object> {
+        self.objects.iter().filter(|object| kinds.contains(&object.kind))
+    }
+
+    pub fn parent(&self, object: &Object) -> Option<&Object> {
+        object.parent.map(|place| &self.objects[place])
+    }
+
+    pub fn children(&self, object: &Object) -> impl Iterator<Item = &Object> {
+        object.children.iter().map(|&place| &self.objects[place])
+    }
+
+    fn ancestors(&self, object: &Object) -> impl Iterator<Item = &Object> {
+        std::iter::successors(self.parent(object), |object| self.parent(object))
+    }
+
+    /// A device is local to the CPUs of its nearest ancestor that has any listed.
+    pub fn local_cpus(&self, device: &Object) -> CpuSet {
+        self.ancestors(device).find_map(|ancestor| ancestor.cpus.clone()).unwrap_or_default()
+    }
+
+    /// The bridges above a device, named as under `/sys/devices`.
+    pub fn pci_path(&self, device: &Object) -> Vec<String> {
+        let name = |bridge: &Object| match (bridge.pci, self.parent(bridge)) {
+            (Some(address), Some(parent)) if parent.kind == "Bridge" => address.to_string(),
+            _ => format!("pci{}", bridge.first_bus),
+        };
+        let mut path: Vec<String> =
+            self.ancestors(device).filter(|above| above.kind == "Bridge").map(name).collect();
+        path.reverse();
+        path
+    }
+}
+
+impl Object {
+    fn read(element: &BytesStart<'_>) -> Result<Option<Self>> {
+        let kind = match attribute(element, "type")?.unwrap_or_default().as_str() {
+            "Cache" if attribute(element, "depth")?.as_deref() == Some("3") => "L3Cache",
+            named => match KINDS.into_iter().find(|kind| kind.eq_ignore_ascii_case(named)) {
+                Some(kind) => kind,
+                None => return Ok(None),
+            },
+        };
+        let mut object = Self { kind, ..Self::default() };
+        for attribute in element.attributes().with_checks(false) {
+            let attribute = attribute.map_err(damaged)?;
+            let value = &*attribute.value;
+            match attribute.key.as_ref() {
+                "subtype" => object.subtype = value.to_owned(),
+                "name" => object.name = value.to_owned(),
+                "os_index" => object.os_index = value.parse().ok().filter(|&index| index != u32::MAX),
+                "cpuset" => object.cpus = Some(CpuSet::from_mask(value)?),
+                // `0xf...f` stands for every CPU there is.
+                "allowed_cpuset" if kind == "Machine" && !value.contains("...") => {
+                    object.allowed_cpus = Some(CpuSet::from_mask(value)?);
+                }
+                "local_memory" => object.memory_bytes = value.parse().ok(),
+                "pci_busid" => object.pci = Some(value.parse()?),
+                "pci_type" => object.pci_type = class_and_vendor(value),
+                "osdev_type" => object.osdev_type = value.parse().unwrap_or(0),
+                "bridge_pci" => object.first_bus = value.split('-').next().unwrap_or(value).replace('[', ""),
+                _ => {}
+            }
+        }
+        Ok(Some(object))
+    }
+
+    pub fn info(&self, name: &str) -> Option<String> {
+        self.infos.iter().find(|(key, _)| key == name).map(|(_, value)| value.trim().to_owned())
+    }
+}
+
+/// From `0302 [10de:2335] ...`.
+fn class_and_vendor(pci_type: &str) -> Option<(u16, u16)> {
+    let (class, ids) = pci_type.split_once(" [")?;
+    Some((u16::from_str_radix(class, 16).ok()?, u16::from_str_radix(ids.get(..4)?, 16).ok()?))
+}
+
+fn attribute(element: &BytesStart<'_>, name: &str) -> Result<Option<String>> {
+    let Some(attribute) = element.try_get_attribute(name).map_err(damaged)? else { return Ok(None) };
+    Ok(Some(quick_xml::escape::unescape(&attribute.value).map_err(damaged)?.into_owned()))
+}
+
+fn damaged(error: impl std::fmt::Display) -> Error {
+    Error::new(format!("the XML is damaged: {}", crate::text::shorten(&error.to_string(), 200)))
+        .with_hint(REWRITE)
+}

@@ -1,0 +1,316 @@
+//! One machine: its cores, memory, GPUs and network adapters, and the ways to describe it.
+
+mod description;
+mod distance;
+mod hwloc;
+mod pci;
+mod preset;
+mod report;
+mod shorthand;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+pub use description::{Core, Description, Gpu, GpuIndex, GpuVendor, Nic, NicKind, NumaNode};
+pub use distance::Distance;
+pub use pci::PciAddress;
+pub use preset::{preset_names, presets_report};
+
+use crate::checks::Check;
+use crate::text::{clean, counted, quoted};
+use crate::{CpuSet, Error, OsCpu, Result, Severity, limits};
+
+const SCHEMA: &str = "rankplan.node/1";
+
+const NODE_ASSUMED: Check = Check::new(
+    "node-assumed",
+    Severity::Note,
+    "The description of the node leaves something out, and a plan that rests on the assumption may not fit \
+     the machine.",
+    "run `rankplan probe --format json` or `lstopo --of xml` on a compute node, and pass that file",
+);
+
+pub(crate) fn checks() -> Vec<Check> {
+    vec![NODE_ASSUMED]
+}
+
+/// A core's position among the usable cores, in topology order, as hwloc and Open MPI count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct LogicalCore(pub(crate) u32);
+
+/// A hardware thread's position among the usable threads at some SMT level, as jsrun counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct LogicalCpu(pub(crate) u32);
+
+/// A checked [`Description`], with cores in topology order and GPUs in index order.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(into = "Description", try_from = "Description")]
+pub struct Node(Description);
+
+/// A node file: a description under its format's name and version.
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: &'a str,
+    #[serde(flatten)]
+    description: &'a Description,
+}
+
+impl Node {
+    /// Checks a description and puts it in order.
+    pub fn new(mut description: Description) -> Result<Self> {
+        validate(&description)?;
+        sort_cores(&mut description);
+        description.gpus.sort_by_key(|gpu| gpu.index);
+        description.numa_nodes.sort_by_key(|numa| numa.id);
+        Ok(Self(description))
+    }
+
+    /// A preset such as `summit`, or a shorthand such as `sockets=2,cores=44,threads=4,gpus=6`.
+    pub fn named(name: &str) -> Result<Self> {
+        Self::new(if name.contains('=') { shorthand::parse(name)? } else { preset::find(name)? })
+    }
+
+    /// Reads the text of a file: our own JSON, or hwloc XML.
+    pub fn parse(text: &str) -> Result<Self> {
+        let text = clean(text);
+        if text.contains("<topology") {
+            return Self::new(hwloc::parse(&text)?);
+        }
+        if text.trim_start().starts_with('{') {
+            return Self::from_json(&text);
+        }
+        Err(Error::new("this is not a node description")
+            .with_hint("pass the output of `lstopo --of xml` or of `rankplan node --format json`"))
+    }
+
+    fn from_json(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            schema: Option<String>,
+        }
+        let unreadable = |error| Error::from_json(&error, "node file");
+        match serde_json::from_str::<Header>(text).map_err(unreadable)?.schema.as_deref() {
+            Some(SCHEMA) => Self::new(serde_json::from_str(text).map_err(unreadable)?),
+            other => Err(Error::new(format!(
+                "the schema is {}, not `{SCHEMA}`",
+                quoted(other.unwrap_or("missing"))
+            ))
+            .with_hint(
+                "pass a file from `rankplan node --format json`; a higher version needs a newer rankplan",
+            )),
+        }
+    }
+
+    /// The node file: one line of JSON.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(&Document { schema: SCHEMA, description: &self.0 }).expect("plain data")
+    }
+
+    /// Everything that is known of the node.
+    pub fn description(&self) -> &Description {
+        &self.0
+    }
+
+    /// The cores that a job may use, in topology order.
+    pub fn cores(&self) -> &[Core] {
+        &self.0.cores
+    }
+
+    /// The GPUs, in index order.
+    pub fn gpus(&self) -> &[Gpu] {
+        &self.0.gpus
+    }
+
+    /// The network interfaces and RDMA adapters.
+    pub fn nics(&self) -> &[Nic] {
+        &self.0.nics
+    }
+
+    /// The CPUs that a job may use.
+    pub fn usable_cpus(&self) -> CpuSet {
+        self.cores().iter().map(|core| &core.cpus).collect()
+    }
+
+    /// The CPUs that the system keeps from jobs.
+    pub fn reserved_cpus(&self) -> CpuSet {
+        self.0.reserved_cores.iter().map(|core| &core.cpus).collect()
+    }
+
+    /// The most hardware threads that a core has.
+    pub fn threads_per_core(&self) -> u32 {
+        self.cores().iter().map(|core| core.cpus.len() as u32).max().unwrap_or(1)
+    }
+
+    /// The shape in a few words: `2 sockets, 42 cores x 4 threads, 6 GPUs`.
+    pub fn summary(&self) -> String {
+        let sockets = self.cores().iter().map(|core| core.package).collect::<BTreeSet<_>>().len();
+        let (cores, threads) =
+            (counted(self.cores().len(), "core"), counted(self.threads_per_core(), "thread"));
+        format!("{}, {cores} x {threads}, {}", counted(sockets, "socket"), counted(self.gpus().len(), "GPU"))
+    }
+
+    pub(crate) fn gpu(&self, index: GpuIndex) -> Option<&Gpu> {
+        self.gpus().iter().find(|gpu| gpu.index == index)
+    }
+
+    /// The same node with its reserved cores given to jobs.
+    pub(crate) fn without_reservation(&self) -> Self {
+        let mut description = self.0.clone();
+        description.cores.append(&mut description.reserved_cores);
+        sort_cores(&mut description);
+        Self(description)
+    }
+
+    /// The cores, usable or reserved, that hold any of these CPUs.
+    pub(crate) fn cores_of<'a>(&'a self, cpus: &'a CpuSet) -> impl Iterator<Item = &'a Core> {
+        self.0.all_cores().filter(|core| core.cpus.intersects(cpus))
+    }
+
+    pub(crate) fn packages_of(&self, cpus: &CpuSet) -> BTreeSet<u32> {
+        self.cores_of(cpus).map(|core| core.package).collect()
+    }
+
+    pub(crate) fn numa_nodes_of(&self, cpus: &CpuSet) -> BTreeSet<u32> {
+        self.cores_of(cpus).filter_map(|core| core.numa).collect()
+    }
+
+    /// The usable cores that hold any of these CPUs.
+    pub(crate) fn logical_cores<'a>(&'a self, cpus: &'a CpuSet) -> impl Iterator<Item = LogicalCore> + 'a {
+        let numbered = self.cores().iter().zip(0..);
+        numbered.filter(|(core, _)| core.cpus.intersects(cpus)).map(|(_, index)| LogicalCore(index))
+    }
+
+    /// Every usable CPU under its logical number, when `smt` threads of each core are in use.
+    pub(crate) fn numbered_cpus(&self, smt: u32) -> impl Iterator<Item = (LogicalCpu, OsCpu)> {
+        (0..)
+            .map(LogicalCpu)
+            .zip(self.cores().iter().flat_map(move |core| core.cpus.iter().take(smt as usize)))
+    }
+
+    /// The logical numbers of these CPUs; `None` if one is reserved, absent or beyond the SMT level.
+    pub(crate) fn logical_cpus(&self, cpus: &CpuSet, smt: u32) -> Option<Vec<LogicalCpu>> {
+        let found = self.numbered_cpus(smt).filter(|&(_, cpu)| cpus.contains(cpu));
+        Some(found.map(|(logical, _)| logical).collect::<Vec<_>>()).filter(|found| found.len() == cpus.len())
+    }
+}
+
+impl From<Node> for Description {
+    fn from(node: Node) -> Self {
+        node.0
+    }
+}
+
+impl TryFrom<Description> for Node {
+    type Error = Error;
+
+    fn try_from(description: Description) -> Result<Self> {
+        Self::new(description)
+    }
+}
+
+fn validate(description: &Description) -> Result<()> {
+    let invalid =
+        |message: String| Err(Error::new(message).with_hint("mend the description, or take it anew"));
+    limits::enforce(description.gpus.len() as u64, limits::GPUS, "GPUs a node")?;
+    if description.cores.is_empty() {
+        return invalid("the node has no usable cores".to_owned());
+    }
+    let mut seen = CpuSet::default();
+    for core in description.all_cores() {
+        if core.cpus.is_empty() {
+            return invalid("a core has no CPUs".to_owned());
+        }
+        if core.cpus.intersects(&seen) {
+            return invalid(format!("two cores both have CPU {}", core.cpus.intersection(&seen)));
+        }
+        seen.extend(core.cpus.iter());
+    }
+    let mut indexes = BTreeSet::new();
+    match description.gpus.iter().find(|gpu| !indexes.insert(gpu.index)) {
+        Some(gpu) => invalid(format!("two GPUs have the index {}", gpu.index)),
+        None => Ok(()),
+    }
+}
+
+/// Puts cores in hwloc's order, where each level of the tree goes by its lowest CPU, and numbers the L3
+/// groups in that order.
+fn sort_cores(description: &mut Description) {
+    let groups =
+        |core: &Core| [Some(core.package), core.numa, core.l3].map(|id| id.map(|id| (core.package, id)));
+    let mut lowest: [BTreeMap<(u32, u32), Option<OsCpu>>; 3] = Default::default();
+    for core in description.all_cores() {
+        for (level, group) in lowest.iter_mut().zip(groups(core)) {
+            if let Some(group) = group {
+                let first = level.entry(group).or_insert(core.cpus.first());
+                *first = core.cpus.first().min(*first);
+            }
+        }
+    }
+    let position = |core: &Core| {
+        let [package, numa, l3] =
+            [0, 1, 2].map(|level| groups(core)[level].and_then(|group| lowest[level][&group]));
+        // Either of NUMA node and L3 may hold the other; the outer one starts no later.
+        (package, numa.min(l3), numa.max(l3), core.cpus.first())
+    };
+    let mut all: Vec<&mut Core> =
+        description.cores.iter_mut().chain(&mut description.reserved_cores).collect();
+    all.sort_by_cached_key(|core| position(core));
+    let positions: BTreeMap<Option<OsCpu>, usize> =
+        all.iter().map(|core| core.cpus.first()).zip(0..).collect();
+    let mut numbers = BTreeMap::new();
+    for core in all {
+        let next = numbers.len() as u32;
+        core.l3 = core.l3.map(|l3| *numbers.entry((core.package, l3)).or_insert(next));
+    }
+    description.cores.sort_by_key(|core| positions[&core.cpus.first()]);
+    description.reserved_cores.sort_by_key(|core| positions[&core.cpus.first()]);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn summits_logical_numbers_skip_reserved_cores_and_unused_threads() {
+        let summit = Node::named("summit").unwrap();
+        for (smt, os, logical) in
+            [(4, "88", 84), (4, "171", 167), (2, "88", 42), (2, "169", 83), (1, "168", 41)]
+        {
+            assert_eq!(summit.logical_cpus(&os.parse().unwrap(), smt), Some(vec![LogicalCpu(logical)]));
+        }
+        assert_eq!(summit.logical_cpus(&"84".parse().unwrap(), 4), None);
+        assert_eq!(summit.logical_cpus(&"1".parse().unwrap(), 1), None);
+    }
+
+    #[test]
+    fn every_preset_survives_its_file() {
+        for name in preset_names() {
+            let node = Node::named(name).unwrap();
+            assert_eq!(Node::parse(&node.to_json()).unwrap(), node, "{name}");
+        }
+    }
+
+    #[test]
+    fn interleaved_sockets_are_ordered_by_socket() {
+        let core = |cpu: u32| format!(r#"{{"cpus":"{cpu}","package":{}}}"#, cpu % 2);
+        let json = format!(r#"{{"schema":"{SCHEMA}","cores":[{}]}}"#, [0, 1, 2, 3].map(core).join(","));
+        let order: Vec<String> =
+            Node::parse(&json).unwrap().cores().iter().map(|c| c.cpus.to_string()).collect();
+        assert_eq!(order, ["0", "2", "1", "3"]);
+    }
+
+    #[test]
+    fn unsound_files_are_refused() {
+        for (json, cause) in [
+            (r#"{"schema":"rankplan.node/2"}"#, "rankplan.node/2"),
+            (r#"{"schema":"rankplan.node/1"}"#, "no usable cores"),
+            (r#"{"schema":"rankplan.node/1","cores":[{"cpus":"0-1"},{"cpus":"1"}]}"#, "both have CPU 1"),
+            (r#"{"schema":"rankplan.node/1","cores":[{"cp"#, "EOF"),
+        ] {
+            let error = Node::parse(json).unwrap_err();
+            assert!(error.message().contains(cause), "{error}");
+        }
+    }
+}

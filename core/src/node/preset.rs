@@ -1,0 +1,124 @@
+//! Well-known machines. Each is one file in `presets/` and one name in the list below.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{
+    Description, Distance, Gpu, GpuIndex, GpuVendor, NODE_ASSUMED, Nic, NicKind, Node, NumaNode, shorthand,
+};
+use crate::text::{did_you_mean, quoted};
+use crate::{CpuSet, Error, Report, Result, Table};
+
+macro_rules! presets {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("presets/", $name, ".json")))),*]
+    };
+}
+
+const PRESETS: &[(&str, &str)] = presets![
+    "summit",
+    "lassen",
+    "frontier",
+    "lumi-g",
+    "perlmutter",
+    "polaris",
+    "dgx-a100",
+    "dgx-h100",
+    "gh200-quad",
+    "tuolumne",
+    "juwels-booster",
+];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Preset {
+    title: String,
+    source: String,
+    unverified: Vec<String>,
+    cpu_model: String,
+    /// The cores, as a shorthand.
+    shape: String,
+    /// The OS numbers of the sockets and their NUMA nodes, where these do not count from 0.
+    #[serde(default)]
+    socket_ids: Vec<u32>,
+    #[serde(default)]
+    numa_nodes_without_cpus: u32,
+    gpu_vendor: GpuVendor,
+    gpu_model: String,
+    gpus: Vec<PresetGpu>,
+    nic_kind: NicKind,
+    nics: Vec<PresetNic>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PresetGpu {
+    cpus: CpuSet,
+    #[serde(default)]
+    nics: BTreeMap<String, Distance>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PresetNic {
+    name: String,
+    cpus: CpuSet,
+}
+
+/// The names of the presets.
+pub fn preset_names() -> impl Iterator<Item = &'static str> {
+    PRESETS.iter().map(|&(name, _)| name)
+}
+
+/// A table of the presets.
+pub fn presets_report() -> Report {
+    let mut table = Table::new("Presets", ["Name", "Machine", "Usable shape"]);
+    for name in preset_names() {
+        let node = Node::named(name).expect("the presets are tested");
+        table.push([name, node.description().name.as_deref().unwrap_or(name), &node.summary()]);
+    }
+    let mut report = Report::default();
+    report.table(table);
+    report
+}
+
+pub(super) fn find(name: &str) -> Result<Description> {
+    let name = name.trim();
+    let (name, json) =
+        PRESETS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let all = preset_names().collect::<Vec<_>>().join(", ");
+            Error::new(format!("there is no preset named {}", quoted(name)))
+                .with_hint(format!("{}the presets are {all}", did_you_mean(name, preset_names())))
+        })?;
+    let preset: Preset = serde_json::from_str(json).map_err(|error| Error::from_json(&error, "preset"))?;
+
+    let mut node = shorthand::parse(&preset.shape)?;
+    for core in node.cores.iter_mut().chain(&mut node.reserved_cores) {
+        if let Some(&id) = preset.socket_ids.get(core.package as usize) {
+            (core.package, core.numa) = (id, Some(id));
+        }
+    }
+    let first_without_cpus = node.cores.iter().filter_map(|core| core.numa).max().unwrap_or(0) + 1;
+    let without_cpus = (first_without_cpus..).take(preset.numa_nodes_without_cpus as usize);
+    node.numa_nodes = without_cpus.map(|id| NumaNode { id, ..NumaNode::default() }).collect();
+    node.gpus.extend(preset.gpus.into_iter().zip(0..).map(|(gpu, index)| Gpu {
+        index: GpuIndex(index),
+        cpus: gpu.cpus,
+        vendor: Some(preset.gpu_vendor),
+        model: Some(preset.gpu_model.clone()),
+        nic_distances: gpu.nics,
+        ..Gpu::default()
+    }));
+    let nic =
+        |nic: PresetNic| Nic { name: nic.name, kind: preset.nic_kind, cpus: nic.cpus, ..Nic::default() };
+    node.nics = preset.nics.into_iter().map(nic).collect();
+    let unverified = |what| NODE_ASSUMED.finding(format!("unverified in the {name} preset: {what}"));
+    Ok(Description {
+        name: Some(preset.title),
+        cpu_model: Some(preset.cpu_model),
+        sources: vec![format!("the {name} preset, from {}", preset.source)],
+        findings: preset.unverified.iter().map(unverified).collect(),
+        ..node
+    })
+}

@@ -1,0 +1,145 @@
+//! Small helpers for reading pasted text and for wording messages.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+/// Text without what terminals and editors add: colour codes, a byte order mark, carriage returns and
+/// no-break spaces. Lines keep their numbers.
+pub(crate) fn clean(text: &str) -> Cow<'_, str> {
+    let text = text.trim_start_matches('\u{feff}');
+    if memchr::memchr2(0x1b, b'\r', text.as_bytes()).is_none() && !text.contains('\u{a0}') {
+        return Cow::Borrowed(text);
+    }
+    let unix = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+    Cow::Owned(anstream::adapter::strip_str(&unix).to_string())
+}
+
+/// Whether a line is a shell prompt with its command, such as `$ lscpu` or `[me@login ~]$ cat hosts`.
+pub(crate) fn is_prompt(line: &str) -> bool {
+    let line = line.trim_start();
+    let after_user = |mark: &str| line.split_once(mark).is_some_and(|(before, _)| before.contains('@'));
+    ["$ ", "% ", "PS "].iter().any(|mark| line.starts_with(mark))
+        || line.split_whitespace().next().is_some_and(|word| word.ends_with('$'))
+        || ["$ ", "# ", "> ", "% "].into_iter().any(after_user)
+        || (line.contains('@') && !line.contains('<') && line.trim_end().ends_with(['$', '#', '>']))
+}
+
+/// Text with control characters spelt out, so that it cannot move a terminal's cursor or reorder a line.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    let mut safe = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        if is_unsafe(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    Cow::Owned(safe)
+}
+
+/// At most `most` characters of the text, marked if it was cut.
+pub(crate) fn shorten(text: &str, most: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => Cow::Owned(format!("{}...", &text[..end])),
+        None => Cow::Borrowed(text),
+    }
+}
+
+/// The user's text as a message shows it: short, and in backticks.
+pub(crate) fn quoted(text: &str) -> String {
+    format!("`{}`", shorten(text, 60))
+}
+
+/// `1 rank`, `2 ranks`.
+pub(crate) fn counted<N: std::fmt::Display>(count: N, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+/// The known name that a mistyped one most likely stands for.
+pub(crate) fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = shorten(typed, 80).to_lowercase();
+    let scored = known.into_iter().map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
+    scored.filter(|&(edits, name)| edits <= (name.len() / 3).max(1)).min().map(|(_, name)| name)
+}
+
+/// The start of a hint, such as "did you mean `summit`? ". Empty when no name is close.
+pub(crate) fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    closest(typed, known).map(|name| format!("did you mean `{name}`? ")).unwrap_or_default()
+}
+
+/// Runs of consecutive numbers as `(first, last)`, in the order given.
+pub(crate) fn runs(numbers: impl IntoIterator<Item = u32>) -> impl Iterator<Item = (u32, u32)> {
+    let mut numbers = numbers.into_iter().peekable();
+    std::iter::from_fn(move || {
+        let first = numbers.next()?;
+        let mut last = first;
+        while let Some(next) = numbers.next_if(|&next| next.checked_sub(1) == Some(last)) {
+            last = next;
+        }
+        Some((first, last))
+    })
+}
+
+/// Numbers as `0-3,8`, in the order given.
+pub(crate) fn ranges(numbers: impl IntoIterator<Item = u32>) -> String {
+    let mut text = String::new();
+    for (first, last) in runs(numbers) {
+        let comma = if text.is_empty() { "" } else { "," };
+        let _ = if first == last {
+            write!(text, "{comma}{first}")
+        } else {
+            write!(text, "{comma}{first}-{last}")
+        };
+    }
+    text
+}
+
+/// One word of a shell command line, quoted only if it needs to be.
+pub(crate) fn shell_word(word: &str) -> Cow<'_, str> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+=.,:/@%".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return Cow::Borrowed(word);
+    }
+    shlex::Quoter::new().allow_nul(true).quote(word).expect("only NUL bytes can be refused")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cleaning_keeps_tabs_and_line_numbers() {
+        assert_eq!(clean("\u{feff}a\tb\r\n\u{1b}[4mc\u{1b}[0m\rd\u{a0}e"), "a\tb\nc\nd e");
+    }
+
+    #[test]
+    fn control_characters_are_spelt_out() {
+        assert_eq!(printable("a\u{1b}[2J\n\u{202e}é"), "a\\u{1b}[2J\\n\\u{202e}é");
+    }
+
+    #[test]
+    fn prompts_are_told_from_content() {
+        for prompt in
+            ["$ cat hosts", "[me@login1 ~]$ cat hosts", "root@n1:/# lscpu", "bash-4.4$ env", "me@n1:~>"]
+        {
+            assert!(is_prompt(prompt), "{prompt}");
+        }
+        for content in ["n1 slots=4 # big", "n1 4 all.q@n1 UNDEFINED", "n1 4 all.q@n1 <NULL>", "# comment"] {
+            assert!(!is_prompt(content), "{content}");
+        }
+    }
+
+    #[test]
+    fn ranges_keep_order() {
+        assert_eq!(ranges([4, 5, 6, 0, 2, 3]), "4-6,0,2-3");
+    }
+
+    #[test]
+    fn shell_words_survive_a_shell() {
+        assert_eq!(shell_word("a:1,b=2"), "a:1,b=2");
+        assert_eq!(shell_word("n[1-2]"), "'n[1-2]'");
+        assert_eq!(shlex::split(&shell_word("it's $(x)")).unwrap(), ["it's $(x)"]);
+    }
+}

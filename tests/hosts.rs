@@ -1,0 +1,51 @@
+//! `rankplan hosts`, and what every command shares: reading input and writing output.
+
+use std::fs;
+use std::io::Read;
+use std::process::Stdio;
+
+use crate::support::{command, rankplan, rankplan_reading, run};
+
+#[test]
+fn lists_are_expanded_folded_and_counted() {
+    assert_eq!(rankplan("hosts expand n[09-10],m,m").ok(), "n09\nn10\nm\nm\n");
+    assert_eq!(rankplan_reading("hosts fold -", "n3\nn1\nn2\n").ok(), "n[3,1-2]\n");
+    assert_eq!(rankplan("hosts count r[1-1000]n[1-1000]").ok(), "1000000\n");
+    rankplan("hosts expand n[4-1]").refused("`4-1` in `n[4-1]` is reversed");
+}
+
+#[test]
+fn an_allocation_is_read_live_or_from_a_dump() {
+    let from_dump = rankplan("hosts fold --env lsf-job.env");
+    assert!(from_dump.stderr.contains("left out batch2"), "{from_dump:?}");
+    assert_eq!(from_dump.ok(), "h22n[07-08]\n");
+    assert_eq!(run(command("hosts count").env("LSB_HOSTS", "a b b"), "").ok(), "2\n");
+    rankplan("hosts count").refused("not a scheduler's job");
+}
+
+#[test]
+fn utf16_from_windows_is_read() {
+    let bytes: Vec<u8> = "\u{feff}a 2\r\nb 2\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(rankplan_reading("hosts fold --hostfile -", bytes).ok(), "a,b\n");
+}
+
+#[test]
+fn a_closed_pipe_is_quiet() {
+    let mut child =
+        command("hosts expand n[1-1000000]").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0; 3]).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+}
+
+#[test]
+fn output_goes_through_links_and_devices() {
+    let folder = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink("target", folder.path().join("link")).unwrap();
+    run(command("hosts count a,b -o link").current_dir(&folder), "").ok();
+    assert!(folder.path().join("link").is_symlink());
+    assert_eq!(fs::read_to_string(folder.path().join("target")).unwrap(), "2\n");
+    assert_eq!(rankplan("hosts count a -o /dev/stdout").ok(), "1\n");
+    rankplan("hosts count a -o /dev/full").refused("No space left");
+    rankplan("hosts count a -o missing/file").refused("missing/file: cannot be written");
+}

@@ -1,0 +1,9 @@
+//! End-to-end tests: the built binary, real launchers, real UCX and a real browser.
+
+mod environment;
+mod hosts;
+mod launch;
+mod nodes;
+mod plan;
+mod support;
+mod transports;
