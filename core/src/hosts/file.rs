@@ -101,7 +101,9 @@ impl Line {
                 // Several names on one line need commas; `node1 four` is more likely a slip.
                 None if slots.is_none() && text.contains(',') => hosts.extend([",", word]),
                 None => {
-                    return Err(Error::new(format!("{} was not expected here", quoted(word))).with_hint(FORMS));
+                    return Err(
+                        Error::new(format!("{} was not expected here", quoted(word))).with_hint(FORMS)
+                    );
                 }
             }
         }

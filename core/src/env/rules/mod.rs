@@ -1,0 +1,3 @@
+//! The checks of an environment.
+
+pub(super) mod network;
