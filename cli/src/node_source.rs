@@ -1,18 +1,62 @@
 //! What `--node` names: a file, a preset or a shorthand.
 
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use rankplan_core::node::{self, Node};
+use rankplan_core::node::{self, Cluster, ClusterReader, Node};
 use rankplan_core::{Error, Result};
 
-pub fn load(source: &str) -> Result<Node> {
+use crate::{input, timing};
+
+/// The file that a source names, unless it is a preset or a shorthand.
+fn file(source: &str) -> Option<&Path> {
     let path = Path::new(source);
     let is_preset = node::preset_names().any(|name| name == source);
     let looks_like_a_path = source == "-" || (source.contains(['/', '.']) && !source.contains('='));
-    if !is_preset && (looks_like_a_path || path.exists()) {
-        return crate::input::parse(path, Node::parse);
-    }
+    (!is_preset && (looks_like_a_path || path.exists())).then_some(path)
+}
+
+fn named(source: &str) -> Result<Node> {
     Node::named(source).map_err(|error| error.in_input("--node"))
+}
+
+pub fn load(source: &str) -> Result<Node> {
+    file(source).map_or_else(|| named(source), |path| input::parse(path, Node::parse))
+}
+
+/// One description that stands for every host, or a file with a probe of each.
+pub fn load_cluster(source: &str) -> Result<Cluster> {
+    load_all(&[source])
+}
+
+/// The hosts that these sources describe between them. Files are streamed, so they may be of any length.
+pub fn load_all(sources: &[impl AsRef<str>]) -> Result<Cluster> {
+    let mut reader = ClusterReader::default();
+    for source in sources.iter().map(AsRef::as_ref) {
+        match file(source) {
+            Some(path) => timing::stage("read", || stream(path, &mut reader))?,
+            None => reader.add(source, named(source)?)?,
+        }
+    }
+    reader.finish()
+}
+
+fn stream(path: &Path, reader: &mut ClusterReader) -> Result<()> {
+    reader.start(&input::name(path))?;
+    let mut file = BufReader::with_capacity(1 << 16, input::open(path)?);
+    let mut decoder = encoding_rs::UTF_8.new_decoder();
+    let mut text = String::with_capacity(1 << 18);
+    loop {
+        let bytes = file.fill_buf().map_err(|error| input::unreadable(path, &error))?;
+        let is_last = bytes.is_empty();
+        text.clear();
+        let (_, read, _) = decoder.decode_to_string(bytes, &mut text, is_last);
+        file.consume(read);
+        reader.feed(&text)?;
+        if is_last {
+            return Ok(());
+        }
+    }
 }
 
 /// The node that this process runs on.

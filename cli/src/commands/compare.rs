@@ -1,15 +1,36 @@
 //! `rankplan compare`.
 
-use rankplan_core::{Error, Result};
+use rankplan_core::Result;
 
-use super::Outcome;
+use super::{Outcome, Strictness};
+use crate::node_source;
+use crate::output::{Destination, Format};
 
+/// Group the probes of many hosts by shape, and name the odd hosts
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Compare {}
+#[command(after_help = "Example:\n  \
+    srun --ntasks-per-node=1 --label rankplan probe --format json > cluster.jsonl\n  \
+    rankplan compare cluster.jsonl")]
+pub struct Compare {
+    /// Files with any number of probes, or with one description of another kind; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<String>,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    strictness: Strictness,
+
+    #[command(flatten)]
+    destination: Destination,
+}
 
 impl Compare {
     pub fn run(self) -> Result<Outcome> {
-        Err(Error::new("`compare` is not built yet"))
+        let cluster = node_source::load_all(&self.files)?;
+        self.destination.show(self.format, || cluster.report(), || cluster.to_json())?;
+        Ok(self.strictness.outcome(&cluster.findings()))
     }
 }

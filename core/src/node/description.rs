@@ -22,14 +22,25 @@ pub struct Description {
     pub cpu_model: Option<String>,
     /// The cores that a job may use.
     pub cores: Vec<Core>,
-    /// The cores that the system keeps from jobs. Launchers leave them out of their logical numbers.
+    /// The cores that the job cannot have: the site, a cgroup or an affinity mask keeps them. Launchers
+    /// leave them out of their logical numbers.
     pub reserved_cores: Vec<Core>,
+    /// The CPUs that are switched off. They belong to no core.
+    pub offline_cpus: CpuSet,
     /// The NUMA nodes that something is known of, those without CPUs included.
     pub numa_nodes: Vec<NumaNode>,
     /// The GPUs.
     pub gpus: Vec<Gpu>,
+    /// The version of the GPUs' driver.
+    pub gpu_driver: Option<String>,
+    /// The GPUs that `CUDA_VISIBLE_DEVICES` or `ROCR_VISIBLE_DEVICES` left to the probe, in the order that a
+    /// program there would count them. Null if no such variable was set.
+    pub visible_gpus: Option<Vec<GpuIndex>>,
     /// The network interfaces and RDMA adapters.
     pub nics: Vec<Nic>,
+    /// The interfaces and adapters with no PCI device behind them, such as `lo`, `bond0` or a container's
+    /// `eth0`. Plans and comparisons ignore them.
+    pub virtual_nics: Vec<Nic>,
     /// Where the facts came from.
     pub sources: Vec<String>,
     /// What was assumed, is unverified or is missing.
@@ -39,6 +50,15 @@ pub struct Description {
 impl Description {
     pub(crate) fn all_cores(&self) -> impl Iterator<Item = &Core> {
         self.cores.iter().chain(&self.reserved_cores)
+    }
+
+    pub(crate) fn all_cpus(&self) -> CpuSet {
+        self.all_cores().map(|core| &core.cpus).collect()
+    }
+
+    /// The memory of all NUMA nodes, if that of any is known.
+    pub(crate) fn memory_bytes(&self) -> Option<u64> {
+        self.numa_nodes.iter().filter_map(|numa| numa.memory_bytes).reduce(u64::saturating_add)
     }
 
     /// Reserves every core that has one of these CPUs.
@@ -108,16 +128,52 @@ pub struct Gpu {
     pub index: GpuIndex,
     /// Its PCI address.
     pub pci: Option<PciAddress>,
-    /// The CPUs local to it.
+    /// The CPUs local to it. All of them where that is unknown, which a finding then says.
     pub cpus: CpuSet,
     /// Its maker.
     pub vendor: Option<GpuVendor>,
     /// Its model.
     pub model: Option<String>,
+    /// The name that selects it whatever its number.
+    pub uuid: Option<String>,
+    /// Its memory.
+    pub memory_bytes: Option<u64>,
     /// The PCI bridges above it, from the host bridge down.
     pub pci_path: Vec<String>,
     /// How far NICs are, by name, where a source states it. Otherwise the PCI paths tell.
     pub nic_distances: BTreeMap<String, Distance>,
+    /// The ways to other GPUs, where a source states them. Otherwise the PCI paths tell.
+    pub peers: Vec<Peer>,
+    /// The slices that MIG has cut it into. They share its locality.
+    pub mig_slices: Vec<MigSlice>,
+}
+
+/// The way from one GPU to another.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Peer {
+    /// The other GPU.
+    pub gpu: GpuIndex,
+    /// How many NVLinks or XGMI links lead there, directly or through switches; 0 if only PCI does.
+    pub links: u32,
+    /// How far it is over PCI.
+    pub distance: Option<Distance>,
+}
+
+/// One slice of a GPU in MIG mode.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct MigSlice {
+    /// Its profile, such as `3g.20gb`.
+    pub profile: Option<String>,
+    /// The name that selects it in `CUDA_VISIBLE_DEVICES`.
+    pub uuid: Option<String>,
+    /// Its memory.
+    pub memory_bytes: Option<u64>,
 }
 
 /// What kind of thing a NIC's name names.
@@ -153,6 +209,59 @@ pub struct Nic {
     pub up: Option<bool>,
     /// The speed of its fastest port, in Mbit/s.
     pub mbps: Option<u32>,
+    /// What it, or its first port, is plugged into.
+    pub link_layer: Option<LinkLayer>,
+    /// The ports of an RDMA adapter.
+    pub ports: Vec<Port>,
+    /// The RDMA adapter that an interface belongs to.
+    pub adapter: Option<String>,
     /// The PCI bridges above it, from the host bridge down.
     pub pci_path: Vec<String>,
+}
+
+impl Nic {
+    /// Gives an adapter its ports, and with them its state, speed and link layer.
+    pub(crate) fn set_ports(&mut self, mut ports: Vec<Port>) {
+        ports.sort_by_key(|port| port.number);
+        self.up = ports.iter().filter_map(|port| port.up).max();
+        // A port that is down reports a nominal speed.
+        let working = ports.iter().filter(|port| port.up != Some(false));
+        self.mbps = working.filter_map(|port| port.mbps).max();
+        self.link_layer = ports.iter().find_map(|port| port.link_layer);
+        self.ports = ports;
+    }
+}
+
+/// The kind of network behind a port. An RDMA adapter on Ethernet speaks RoCE or iWARP.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum LinkLayer {
+    /// InfiniBand or Omni-Path.
+    InfiniBand,
+    /// Ethernet.
+    Ethernet,
+}
+
+impl fmt::Display for LinkLayer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self:?}")
+    }
+}
+
+/// One port of an RDMA adapter.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Port {
+    /// Its number: 1 in `mlx5_0:1`.
+    pub number: u32,
+    /// Whether it is active. One that waits for a subnet manager is not.
+    pub up: Option<bool>,
+    /// Its speed, in Mbit/s.
+    pub mbps: Option<u32>,
+    /// What it is plugged into.
+    pub link_layer: Option<LinkLayer>,
 }

@@ -1,7 +1,9 @@
 //! One machine: its cores, memory, GPUs and network adapters, and the ways to describe it.
 
+mod cluster;
 mod description;
 mod distance;
+mod file;
 mod hwloc;
 mod pci;
 mod preset;
@@ -12,16 +14,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-pub use description::{Core, Description, Gpu, GpuIndex, GpuVendor, Nic, NicKind, NumaNode};
+pub use cluster::{Cluster, ClusterReader};
+pub use description::{
+    Core, Description, Gpu, GpuIndex, GpuVendor, LinkLayer, MigSlice, Nic, NicKind, NumaNode, Peer, Port,
+};
 pub use distance::Distance;
 pub use pci::PciAddress;
 pub use preset::{preset_names, presets_report};
 
 use crate::checks::Check;
-use crate::text::{clean, counted, quoted};
+use crate::text::{clean, counted};
 use crate::{CpuSet, Error, OsCpu, Result, Severity, limits};
-
-const SCHEMA: &str = "rankplan.node/1";
 
 const NODE_ASSUMED: Check = Check::new(
     "node-assumed",
@@ -32,7 +35,7 @@ const NODE_ASSUMED: Check = Check::new(
 );
 
 pub(crate) fn checks() -> Vec<Check> {
-    vec![NODE_ASSUMED]
+    [&[NODE_ASSUMED][..], &cluster::CHECKS].concat()
 }
 
 /// A core's position among the usable cores, in topology order, as hwloc and Open MPI count.
@@ -48,14 +51,6 @@ pub(crate) struct LogicalCpu(pub(crate) u32);
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(into = "Description", try_from = "Description")]
 pub struct Node(Description);
-
-/// A node file: a description under its format's name and version.
-#[derive(Serialize)]
-struct Document<'a> {
-    schema: &'a str,
-    #[serde(flatten)]
-    description: &'a Description,
-}
 
 impl Node {
     /// Checks a description and puts it in order.
@@ -79,33 +74,15 @@ impl Node {
             return Self::new(hwloc::parse(&text)?);
         }
         if text.trim_start().starts_with('{') {
-            return Self::from_json(&text);
+            return Self::new(file::parse(&text)?);
         }
         Err(Error::new("this is not a node description")
             .with_hint("pass the output of `lstopo --of xml` or of `rankplan node --format json`"))
     }
 
-    fn from_json(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Header {
-            schema: Option<String>,
-        }
-        let unreadable = |error| Error::from_json(&error, "node file");
-        match serde_json::from_str::<Header>(text).map_err(unreadable)?.schema.as_deref() {
-            Some(SCHEMA) => Self::new(serde_json::from_str(text).map_err(unreadable)?),
-            other => Err(Error::new(format!(
-                "the schema is {}, not `{SCHEMA}`",
-                quoted(other.unwrap_or("missing"))
-            ))
-            .with_hint(
-                "pass a file from `rankplan node --format json`; a higher version needs a newer rankplan",
-            )),
-        }
-    }
-
     /// The node file: one line of JSON.
     pub fn to_json(&self) -> String {
-        serde_json::to_string(&Document { schema: SCHEMA, description: &self.0 }).expect("plain data")
+        file::write(&self.0)
     }
 
     /// Everything that is known of the node.
@@ -295,7 +272,8 @@ mod tests {
     #[test]
     fn interleaved_sockets_are_ordered_by_socket() {
         let core = |cpu: u32| format!(r#"{{"cpus":"{cpu}","package":{}}}"#, cpu % 2);
-        let json = format!(r#"{{"schema":"{SCHEMA}","cores":[{}]}}"#, [0, 1, 2, 3].map(core).join(","));
+        let json =
+            format!(r#"{{"schema":"rankplan.node/1","cores":[{}]}}"#, [0, 1, 2, 3].map(core).join(","));
         let order: Vec<String> =
             Node::parse(&json).unwrap().cores().iter().map(|c| c.cpus.to_string()).collect();
         assert_eq!(order, ["0", "2", "1", "3"]);

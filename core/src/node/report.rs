@@ -58,7 +58,7 @@ impl Node {
                 cores.len().to_string(),
                 shown(Some(caches.len()).filter(|&count| count > 0)),
                 cores.iter().map(|core| &core.cpus).collect::<CpuSet>().to_string(),
-                shown(memory.map(|bytes| format!("{:.0} GiB", bytes as f64 / f64::from(1 << 30)))),
+                shown(memory.map(gibibytes)),
             ]);
         }
         let ids = self.0.numa_nodes.iter().map(|node| node.id);
@@ -103,4 +103,12 @@ impl Node {
 
 fn shown(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+pub(super) fn gibibytes(bytes: u64) -> String {
+    format!("{:.0} GiB", bytes as f64 / f64::from(1 << 30))
+}
+
+pub(super) fn speed(mbps: u32) -> String {
+    format!("{} Gb/s", f64::from(mbps) / 1000.0)
 }

@@ -1,0 +1,122 @@
+//! Finding JSON documents in what a launcher printed: behind labels, in pieces and among other lines.
+
+use rustc_hash::FxHashMap;
+
+use crate::node::file;
+use crate::{Error, Result, limits};
+
+/// Room for the largest node, laid out over many lines.
+const DOCUMENT_BYTES: usize = 16 << 20;
+
+pub(super) const KEEP_LINES_APART: &str = "launchers cut and mix long lines unless they label them: use `srun \
+    --label`, or have each host write its own file with `-o`";
+
+/// A JSON object, whole or in the making.
+#[derive(Default)]
+pub(super) struct Document {
+    pub json: String,
+    /// What the launcher put before each of its lines.
+    pub label: String,
+    pub first_line: usize,
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+}
+
+impl Document {
+    /// Takes text up to the object's end. Gives the rest, or `None` if the object goes on.
+    fn extend<'a>(&mut self, text: &'a str) -> Option<&'a str> {
+        let end = text.bytes().position(|byte| {
+            match byte {
+                _ if self.escaped => self.escaped = false,
+                b'"' => self.in_string = !self.in_string,
+                b'\\' => self.escaped = self.in_string,
+                b'{' if !self.in_string => self.depth += 1,
+                b'}' if !self.in_string => self.depth -= 1,
+                _ => {}
+            }
+            self.depth == 0
+        });
+        let (taken, rest) = text.split_at(end.map_or(text.len(), |end| end + 1));
+        self.json.push_str(taken);
+        end.map(|_| rest)
+    }
+
+    /// Whether it claims to be one of rankplan's files, unlike the output of `lscpu -J`.
+    pub fn is_ours(&self) -> bool {
+        self.json.contains("\"rankplan.")
+    }
+
+    fn cut_off(&self) -> Error {
+        Error::new("the probe that starts here is cut off")
+            .at_line(self.first_line)
+            .with_hint(KEEP_LINES_APART)
+    }
+}
+
+/// The unfinished documents of one input. Each label has its own, since tasks print at the same time.
+#[derive(Default)]
+pub(super) struct Documents {
+    open: FxHashMap<String, Document>,
+}
+
+impl Documents {
+    /// Reads a line, and hands on each document that it completes. Says whether the line was part of one.
+    pub fn read(
+        &mut self,
+        line: &str,
+        number: usize,
+        mut found: impl FnMut(Document) -> Result<()>,
+    ) -> Result<bool> {
+        let (label, mut text) = split_label(line);
+        let mut is_used = false;
+        loop {
+            let mut document = match self.open.remove(label) {
+                Some(open) if !text.starts_with(file::OPENING) => open,
+                Some(open) if open.is_ours() => return Err(open.cut_off()),
+                _ if text.trim_start().starts_with('{') => {
+                    text = text.trim_start();
+                    Document { label: label.to_owned(), first_line: number, ..Document::default() }
+                }
+                _ if text.contains(file::MARK) && text.contains('{') => {
+                    text = &text[text.find('{').unwrap_or(0)..];
+                    continue;
+                }
+                _ => return Ok(is_used),
+            };
+            is_used = true;
+            let rest = document.extend(text);
+            limits::enforce(document.json.len() as u64, DOCUMENT_BYTES, "bytes in a probe")?;
+            match rest {
+                Some(rest) => text = rest,
+                None => {
+                    limits::enforce(self.open.len() as u64, limits::HOSTS, "hosts")?;
+                    self.open.insert(label.to_owned(), document);
+                    return Ok(true);
+                }
+            }
+            found(document)?;
+        }
+    }
+
+    /// Fails if a probe was left unfinished.
+    pub fn finish(&self) -> Result<()> {
+        let unfinished = self.open.values().filter(|document| document.is_ours());
+        unfinished.min_by_key(|document| document.first_line).map_or(Ok(()), |first| Err(first.cut_off()))
+    }
+}
+
+/// Parts a line from the label of srun or jsrun (`3: `), pdsh (`n03: `), Open MPI (`[1,3]<stdout>:`) or
+/// Hydra (`[3] `).
+fn split_label(line: &str) -> (&str, &str) {
+    let line_start = line.trim_start();
+    let length = line_start.find(|c: char| !c.is_ascii_alphanumeric() && !"._-[],@<>".contains(c));
+    let (label, rest) = line_start.split_at(length.unwrap_or(0));
+    let text = match label.as_bytes() {
+        [] => None,
+        [b'[', .., b']'] => rest.strip_prefix(' '),
+        [.., b'>'] => rest.strip_prefix(": ").or(rest.strip_prefix(':')),
+        _ => rest.strip_prefix(": "),
+    };
+    text.map_or(("", line), |text| (label, text))
+}

@@ -1,0 +1,130 @@
+//! Many nodes: their distinct shapes, and which host has which.
+
+mod compare;
+mod differences;
+mod documents;
+mod reader;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+pub use reader::ClusterReader;
+
+use super::Node;
+use crate::checks::Check;
+use crate::hosts::{Hosts, fold, validate_name};
+use crate::text::{quoted, shorten};
+use crate::{Error, Finding, Result};
+
+pub(super) const CHECKS: [Check; 10] = [
+    differences::GPU_MISSING,
+    differences::PORT_DOWN,
+    differences::PORT_SLOW,
+    differences::SMT_DIFFERS,
+    differences::DRIVER_DIFFERS,
+    differences::NODE_DIFFERS,
+    compare::MIXED_KINDS,
+    compare::NOTHING_TO_COMPARE,
+    reader::LINES_SKIPPED,
+    reader::PROBED_TWICE,
+];
+
+/// The nodes of a cluster. Hosts that differ only in name, UUIDs and a little memory share one shape.
+#[derive(Clone, Debug)]
+pub struct Cluster {
+    /// The commonest first.
+    nodes: Vec<Arc<Node>>,
+    /// In the order of their names, each with its shape.
+    hosts: Vec<(String, usize)>,
+    /// Places in `hosts`, by the name up to its first dot, in lower case.
+    by_short_name: FxHashMap<String, Vec<usize>>,
+    /// Whether some description had no host name, and goes by its file's.
+    has_unnamed: bool,
+    /// What was skipped while reading.
+    remarks: Vec<Finding>,
+}
+
+impl Cluster {
+    /// Reads any number of probes, or one description of any kind that [`Node::parse`] reads.
+    pub fn parse(text: &str) -> Result<Self> {
+        let mut reader = ClusterReader::default();
+        reader.feed(text)?;
+        reader.finish()
+    }
+
+    fn new(nodes: Vec<Arc<Node>>, hosts: Vec<(String, usize)>, has_unnamed: bool) -> Self {
+        let mut by_short_name: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+        for (place, (name, _)) in hosts.iter().enumerate() {
+            by_short_name.entry(short_name(name)).or_default().push(place);
+        }
+        Self { nodes, hosts, by_short_name, has_unnamed, remarks: Vec::new() }
+    }
+
+    /// The node, if only one was described. It then stands for every host.
+    pub fn only_node(&self) -> Option<&Node> {
+        (self.hosts.len() == 1).then(|| &*self.nodes[0])
+    }
+
+    /// The hosts that were probed, in the order of their names. `None` for a single description, which fits
+    /// any host, and where a description names no host.
+    pub fn hosts(&self) -> Option<Hosts> {
+        let names = self.hosts.iter().map(|(name, _)| name.as_str());
+        if self.only_node().is_some() || self.has_unnamed || names.clone().any(|n| validate_name(n).is_err())
+        {
+            return None;
+        }
+        Some(Hosts::parse(&fold(names)).ok()?.with_source("the probes"))
+    }
+
+    /// What was skipped while reading the probes.
+    pub fn remarks(&self) -> &[Finding] {
+        &self.remarks
+    }
+
+    /// The distinct shapes, the commonest first.
+    pub(crate) fn nodes(&self) -> &[Arc<Node>] {
+        &self.nodes
+    }
+
+    /// The place in [`Self::nodes`] of a host's shape. Either name may be short or fully qualified.
+    pub(crate) fn shape_of(&self, host: &str) -> Result<usize> {
+        if self.only_node().is_some() {
+            return Ok(0);
+        }
+        let namesakes = self.by_short_name.get(&short_name(host)).into_iter().flatten();
+        let namesakes = namesakes.map(|&place| &self.hosts[place]);
+        if let Some((_, shape)) = namesakes.clone().find(|(name, _)| name.eq_ignore_ascii_case(host)) {
+            return Ok(*shape);
+        }
+        let mut fitting = namesakes.filter(|(name, _)| !name.contains('.') || !host.contains('.'));
+        match (fitting.next(), fitting.next()) {
+            (Some((_, shape)), None) => Ok(*shape),
+            (Some((one, _)), Some((other, _))) => {
+                Err(Error::new(format!("host {} may be {} or {}", quoted(host), quoted(one), quoted(other)))
+                    .with_hint("name the host in full"))
+            }
+            (None, _) => {
+                let known = fold(self.hosts.iter().map(|(name, _)| name.as_str()));
+                Err(Error::new(format!("the probes do not include host {}", quoted(host))).with_hint(format!(
+                    "they describe {}; probe this host too, or pass a single probe to stand for every host",
+                    shorten(&known, 200)
+                )))
+            }
+        }
+    }
+}
+
+impl From<Node> for Cluster {
+    /// One node that stands for every host.
+    fn from(node: Node) -> Self {
+        let name = node.description().host.clone();
+        let has_unnamed = name.is_none();
+        Self::new(vec![Arc::new(node)], vec![(name.unwrap_or_else(|| "node".to_owned()), 0)], has_unnamed)
+    }
+}
+
+fn short_name(host: &str) -> String {
+    let is_address = host.parse::<std::net::Ipv4Addr>().is_ok();
+    host.split('.').next().filter(|_| !is_address).unwrap_or(host).to_ascii_lowercase()
+}

@@ -1,0 +1,43 @@
+//! The node file: a description as one line of JSON, under its format's name and version.
+
+use serde::{Deserialize, Serialize};
+
+use super::Description;
+use crate::text::quoted;
+use crate::{Error, Result};
+
+const SCHEMA: &str = "rankplan.node/1";
+
+/// How every node file that we write starts.
+pub(super) const OPENING: &str = r#"{"schema":"rankplan.node/1""#;
+
+/// What a node file of any version holds, however it is laid out.
+pub(super) const MARK: &str = "\"rankplan.node/";
+
+pub(super) fn write(description: &Description) -> String {
+    #[derive(Serialize)]
+    struct Document<'a> {
+        schema: &'a str,
+        #[serde(flatten)]
+        description: &'a Description,
+    }
+    serde_json::to_string(&Document { schema: SCHEMA, description }).expect("plain data")
+}
+
+pub(super) fn parse(json: &str) -> Result<Description> {
+    #[derive(Deserialize)]
+    struct Header {
+        schema: Option<String>,
+    }
+    let unreadable = |error| Error::from_json(&error, "node file");
+    if !json.starts_with(OPENING) {
+        let schema = serde_json::from_str::<Header>(json).map_err(unreadable)?.schema;
+        if schema.as_deref() != Some(SCHEMA) {
+            let found = quoted(schema.as_deref().unwrap_or("missing"));
+            return Err(Error::new(format!("the schema is {found}, not `{SCHEMA}`")).with_hint(
+                "pass a file from `rankplan probe --format json`; a higher version needs a newer rankplan",
+            ));
+        }
+    }
+    serde_json::from_str(json).map_err(unreadable)
+}
