@@ -3,9 +3,11 @@
 mod commands;
 mod host_source;
 mod input;
+mod launcher_flags;
 mod live;
 mod node_source;
 mod output;
+mod plan_flags;
 mod timing;
 
 use std::process::ExitCode;

@@ -56,6 +56,8 @@ pub fn by_area() -> Vec<(&'static str, Vec<Check>)> {
     vec![
         ("Hosts", crate::hosts::checks()),
         ("Nodes", crate::node::checks()),
+        ("Plans", crate::plan::checks()),
+        ("Launchers", crate::launcher::checks()),
         ("Environment", crate::env::checks()),
         ("Transports", crate::ucx::checks()),
     ]

@@ -17,8 +17,11 @@ mod text;
 pub mod checks;
 pub mod env;
 pub mod hosts;
+pub mod launcher;
 pub mod limits;
 pub mod node;
+pub mod placement;
+pub mod plan;
 pub mod ucx;
 
 pub use cpu::{CpuSet, OsCpu};

@@ -96,6 +96,12 @@ pub(crate) fn ranges(numbers: impl IntoIterator<Item = u32>) -> String {
     text
 }
 
+/// `GPU 3`, `GPUs 0-2,5`.
+pub(crate) fn numbered(noun: &str, numbers: impl IntoIterator<Item = u32>) -> String {
+    let list = ranges(numbers);
+    format!("{noun}{} {}", if list.contains([',', '-']) { "s" } else { "" }, shorten(&list, 120))
+}
+
 /// One word of a shell command line, quoted only if it needs to be.
 pub(crate) fn shell_word(word: &str) -> Cow<'_, str> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+=.,:/@%".contains(c);

@@ -88,7 +88,7 @@ fn drop_launch_node(hosts: &mut Hosts, variables: &Variables) {
         );
         let finding = LAUNCH_NODE.finding(message).with_variable(&hosts.source).with_variable(marker);
         hosts.findings.push(finding);
-        hosts.drop_first();
+        hosts.take_first_as_launch_node();
     }
 }
 

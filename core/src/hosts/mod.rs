@@ -61,6 +61,7 @@ pub struct Hosts {
     pub(crate) relative: bool,
     /// A host whose slots were typed more than once.
     pub(crate) repeated: Option<String>,
+    launch_node: Option<String>,
     pub(crate) source: String,
     pub(crate) findings: Vec<Finding>,
 }
@@ -142,7 +143,13 @@ impl Hosts {
         &self.findings
     }
 
-    fn drop_first(&mut self) {
+    /// The launch node that was left out, on a system with jsrun.
+    pub fn launch_node(&self) -> Option<&str> {
+        self.launch_node.as_deref()
+    }
+
+    fn take_first_as_launch_node(&mut self) {
+        self.launch_node = Some(self.names.get(0).to_owned());
         self.names = self.names.iter().skip(1).collect();
         self.slots.remove(0);
     }
@@ -180,7 +187,16 @@ impl Mentions {
     fn into_distinct_hosts(self, slots_are: SlotsAre, source: &str) -> Hosts {
         let Self { names, slots, .. } = self;
         let source = source.to_owned();
-        Hosts { names, slots, slots_are, relative: false, repeated: None, source, findings: Vec::new() }
+        Hosts {
+            names,
+            slots,
+            slots_are,
+            relative: false,
+            repeated: None,
+            launch_node: None,
+            source,
+            findings: Vec::new(),
+        }
     }
 
     /// Adds up the mentions of each host.

@@ -1,0 +1,58 @@
+//! The flags that choose a layout, for every command that plans.
+
+use std::str::FromStr;
+
+use rankplan_core::Error;
+use rankplan_core::plan::{GpuVisibility, GpusPerRank, Locality, Options, Order, Reserve};
+
+/// Reads a flag's value as core spells it, and passes core's hint on to clap.
+pub fn value<T: FromStr<Err = Error>>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|error: Error| format!("{error}\n  hint: {}", error.hint().unwrap_or_default()))
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Layout")]
+pub struct LayoutFlags {
+    /// GPUs for each rank; `all` deals out every GPU [default: 1, or 0 without GPUs]
+    #[arg(long, value_name = "K|all", value_parser = value::<GpusPerRank>)]
+    gpus_per_rank: Option<GpusPerRank>,
+
+    /// Cores for each rank [default: the most that every rank can have]
+    #[arg(short = 'c', long, value_name = "CORES")]
+    cores_per_rank: Option<u32>,
+
+    /// Threads to use of each core [default: all]
+    #[arg(long, value_name = "T")]
+    smt: Option<u32>,
+
+    /// OS CPUs whose cores stay free, besides the node's own reserved ones; a leading `none` lifts those
+    #[arg(long, value_name = "CPUS", value_parser = value::<Reserve>)]
+    reserve: Option<Reserve>,
+
+    /// Only the GPU's own cores; or these first, then the rest of its socket
+    #[arg(long, value_name = "strict|socket", default_value_t, value_parser = value::<Locality>)]
+    locality: Locality,
+
+    /// Local rank i takes GPU i; or local ranks follow core order
+    #[arg(long, value_name = "gpu|cpu", default_value_t, value_parser = value::<Order>)]
+    order: Order,
+
+    /// Show a rank its own GPUs; or all, for programs that pick by local rank [default: own]
+    #[arg(long, value_name = "own|all", value_parser = value::<GpuVisibility>)]
+    gpu_visibility: Option<GpuVisibility>,
+}
+
+impl LayoutFlags {
+    /// The options, with this visibility unless one was typed.
+    pub fn options(&self, usual_visibility: GpuVisibility) -> Options {
+        let mut options = Options::default();
+        options.gpus_per_rank = self.gpus_per_rank;
+        options.cores_per_rank = self.cores_per_rank;
+        options.smt = self.smt;
+        options.reserve = self.reserve.clone().unwrap_or_default();
+        options.locality = self.locality;
+        options.order = self.order;
+        options.gpu_visibility = self.gpu_visibility.unwrap_or(usual_visibility);
+        options
+    }
+}

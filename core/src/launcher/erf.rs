@@ -1,0 +1,145 @@
+//! jsrun's explicit resource file (ERF).
+
+use super::{CpuIndex, Launch, Launcher, Settings, lsf};
+use crate::checks::Check;
+use crate::plan::{Distribution, GpuVisibility, Layout, Plan, Policy, Seat};
+use crate::text::{ranges, shell_word};
+use crate::{CpuSet, Error, Result, Severity};
+
+pub(super) const LAUNCHER: Launcher = Launcher { name: "erf", title: "jsrun rankfile", express };
+
+pub(super) const RESERVE_COUNTED: Check = Check::new(
+    "erf-reserve-counted",
+    Severity::Warning,
+    "jsrun's logical CPU numbers skip the cores that the system isolates, but count those that you merely leave \
+     free. Taking one kind for the other shifts every later rank.",
+    "if the system isolates them, reserve them in the node's description (`reserved=` in a shape), or use \
+     `--cpu-index physical`",
+);
+
+fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
+    let cpu_index = settings.cpu_index;
+    let line_ends = plan.for_each_seat(|layout, seat| {
+        let gpus = match plan.gpu_visibility {
+            _ if seat.gpus.is_empty() => String::new(),
+            GpuVisibility::All => " gpu: * ;".to_owned(),
+            GpuVisibility::Own => format!(" gpu: {{{}}} ;", seat.gpu_list()),
+        };
+        Ok(format!("; cpu: {{{}}} ;{gpus} mem: * }}\n", cpu_list(plan, layout, seat, cpu_index)?))
+    })?;
+
+    let kept_free: CpuSet = plan.layouts.iter().map(|layout| &layout.kept_free).collect();
+    let counted = (cpu_index == CpuIndex::Logical && !kept_free.is_empty()).then(|| {
+        RESERVE_COUNTED.finding(format!("CPUs {kept_free} stay free, but are counted in the logical numbers"))
+    });
+    let name = settings.file_name("job.erf");
+    let command = format!("jsrun --erf_input {} {}", shell_word(&name), settings.program());
+    let content = move |out: &mut dyn std::io::Write| {
+        // Ranks may have the same GPUs, and all have the same memory.
+        write!(out, "overlapping_rs: allow\ncpu_index_using: {cpu_index}\n")?;
+        let (mut number, mut position) = (itoa::Buffer::new(), itoa::Buffer::new());
+        let in_blocks = plan.distribution == Distribution::Block;
+        plan.write_ranks(out, |text, rank| {
+            let starts_a_block = rank.number() == 0 || (in_blocks && rank.local_rank() == 0);
+            text.push_str(if starts_a_block { "\nrank: " } else { "rank: " });
+            text.push_str(number.format(rank.number()));
+            if plan.relative_hosts {
+                // Host 0 is the launch node.
+                text.extend([": { host: ", position.format(rank.host_position + 1)]);
+            } else {
+                text.extend([": { hostname: ", rank.host()]);
+            }
+            text.push_str(rank.entry(&line_ends));
+        })
+    };
+    Ok(Launch {
+        file: Some((name, Box::new(content))),
+        command,
+        directives: lsf::jsrun_directives(plan),
+        findings: counted.into_iter().collect(),
+    })
+}
+
+fn cpu_list(plan: &Plan, layout: &Layout, seat: &Seat, cpu_index: CpuIndex) -> Result<String> {
+    let list = match cpu_index {
+        CpuIndex::Physical => seat.cpus.to_string(),
+        CpuIndex::Logical => {
+            let logical = layout.node.logical_cpus(&seat.cpus, lsf::smt_level(layout)).ok_or_else(|| {
+                Error::new(format!(
+                    "CPUs {} have no logical numbers, since some are reserved or absent",
+                    seat.cpus
+                ))
+                .with_hint("use `--cpu-index physical`")
+            })?;
+            ranges(logical.into_iter().map(|cpu| cpu.0))
+        }
+    };
+    // Horovod writes a range even for one CPU.
+    Ok(if plan.policy == Policy::Horovod && seat.cpus.len() == 1 { format!("{list}-{list}") } else { list })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::hosts::Hosts;
+    use crate::node::Node;
+    use crate::plan::Options;
+    use crate::plan::tests::plan;
+
+    fn fourth_rank(plan: &Plan, cpu_index: CpuIndex) -> String {
+        let text = express(plan, &Settings { cpu_index, ..Settings::default() }).unwrap().text();
+        text.lines().find(|line| line.starts_with("rank: 3:")).unwrap().to_owned()
+    }
+
+    #[test]
+    fn numbers_follow_the_smt_level_and_skip_isolated_cores() {
+        for (smt, logical, physical) in [
+            (4, "84-111", "88-115"),
+            (2, "42-55", "88-89,92-93,96-97,100-101,104-105,108-109,112-113"),
+            (1, "21-27", "88,92,96,100,104,108,112"),
+        ] {
+            let plan = plan("summit", "a", |options| options.smt = Some(smt));
+            let line = |cpus| format!("rank: 3: {{ hostname: a; cpu: {{{cpus}}} ; gpu: {{3}} ; mem: * }}");
+            assert_eq!(fourth_rank(&plan, CpuIndex::Logical), line(logical));
+            assert_eq!(fourth_rank(&plan, CpuIndex::Physical), line(physical));
+            assert_eq!(
+                express(&plan, &Settings::default()).unwrap().directives[1],
+                format!("#BSUB -alloc_flags \"smt{smt}\"")
+            );
+        }
+    }
+
+    #[test]
+    fn cores_that_the_user_keeps_free_are_counted() {
+        let plan = plan("summit", "a", |options| {
+            (options.reserve, options.smt) = ("0,88".parse().unwrap(), Some(1))
+        });
+        assert!(fourth_rank(&plan, CpuIndex::Logical).contains("{22-27}"));
+        assert_eq!(express(&plan, &Settings::default()).unwrap().findings[0].check, "erf-reserve-counted");
+    }
+
+    #[test]
+    fn horovods_file_is_reproduced() {
+        let plan = plan("cores=2,gpus=2", "a:2,b:2,c:9", |options| {
+            (options.policy, options.ranks) = (Policy::Horovod, Some(3))
+        });
+        assert_eq!(
+            express(&plan, &Settings::default()).unwrap().text(),
+            "overlapping_rs: allow\ncpu_index_using: logical\n\n\
+             rank: 0: { hostname: a; cpu: {0-0} ; gpu: * ; mem: * }\n\
+             rank: 1: { hostname: a; cpu: {1-1} ; gpu: * ; mem: * }\n\n\
+             rank: 2: { hostname: b; cpu: {0-0} ; gpu: * ; mem: * }\n"
+        );
+    }
+
+    #[test]
+    fn relative_hosts_count_from_one() {
+        let plan = Plan::new(
+            &Node::named("cores=4").unwrap().into(),
+            Hosts::relative(4).unwrap(),
+            &Options::default(),
+        )
+        .unwrap();
+        assert_eq!(fourth_rank(&plan, CpuIndex::Logical), "rank: 3: { host: 4; cpu: {0-3} ; mem: * }");
+    }
+}

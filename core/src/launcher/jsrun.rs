@@ -1,0 +1,140 @@
+//! jsrun's resource-set flags, which avoid ERF but describe only regular layouts.
+
+use super::resource_sets::ResourceSets;
+use super::{Launch, Launcher, Settings, lsf};
+use crate::checks::Check;
+use crate::plan::{Distribution, GpuVisibility, Layout, Plan};
+use crate::{CpuSet, Error, Finding, Result, Severity};
+
+pub(super) const LAUNCHER: Launcher = Launcher { name: "jsrun", title: "jsrun flags", express };
+
+pub(super) const CORES_PREDICTED: Check = Check::new(
+    "jsrun-cores-predicted",
+    Severity::Note,
+    "Resource-set flags give counts, and jsrun chooses the hosts and cores. Where it will put the ranks is \
+     predicted from OLCF's examples.",
+    "`--format erf` names every host and core",
+);
+
+fn irregular(why: &str) -> Error {
+    Error::new(format!("jsrun's flags describe equal resource sets, but {why}"))
+        .with_hint("`--format erf` can express any plan")
+}
+
+fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
+    let share = plan.shares[0];
+    if plan.shares.iter().any(|other| *other != share) {
+        return Err(irregular("the hosts differ in shape or in their number of ranks"));
+    }
+    if plan.distribution != Distribution::Block && plan.host_count() > 1 {
+        return Err(irregular("the ranks are not numbered host by host"));
+    }
+    let layout = Layout { seats: plan.seats(share).to_vec(), ..plan.layout(share).clone() };
+    if plan.gpu_visibility == GpuVisibility::All && !layout.seats[0].gpus.is_empty() {
+        return Err(irregular("here every rank is to see all GPUs while it stays near one"));
+    }
+    let (sets, finding) = resource_sets(&layout)?;
+    let command = format!(
+        "jsrun -n{} -r{} -a{} -c{} -g{} -b packed:{} -d packed {}",
+        sets.per_host * plan.host_count(),
+        sets.per_host,
+        sets.ranks,
+        sets.cores,
+        sets.gpus,
+        sets.packed,
+        settings.program()
+    );
+    Ok(Launch { file: None, command, directives: lsf::jsrun_directives(plan), findings: vec![finding] })
+}
+
+/// The sets that come closest to a layout, and a finding that says how close.
+fn resource_sets(layout: &Layout) -> Result<(ResourceSets, Finding)> {
+    let (node, seats) = (&layout.node, &layout.seats);
+    let (packed, gpus) = (seats[0].core_count(node), seats[0].gpus.len());
+    let ranks = if gpus == 0 { 1 } else { seats.iter().filter(|seat| seat.gpus == seats[0].gpus).count() };
+    let per_host = seats.len() / ranks;
+    let threads = |cores: &[&crate::node::Core]| -> CpuSet {
+        cores.iter().flat_map(|core| core.cpus.iter().take(lsf::smt_level(layout) as usize)).collect()
+    };
+
+    // Sets may be given spare cores, which moves the later ones along.
+    let mut closest = None;
+    for cores in ranks * packed..=node.cores().len() / per_host {
+        let sets = ResourceSets { per_host, ranks, cores, gpus, packed };
+        let Some(predicted) = sets.place(node).filter(|predicted| predicted.len() == seats.len()) else {
+            continue;
+        };
+        let predicted: Vec<_> = predicted.into_iter().map(|(cores, gpus)| (threads(&cores), gpus)).collect();
+        let is_equivalent = predicted.iter().zip(seats).all(|((cpus, gpus), seat)| {
+            let is_as_near = node.numa_nodes_of(cpus) == node.numa_nodes_of(&seat.cpus)
+                && gpus
+                    .iter()
+                    .filter_map(|&gpu| node.gpu(gpu))
+                    .all(|gpu| cpus.is_subset(&gpu.cpus) == seat.cpus.is_subset(&gpu.cpus));
+            *gpus == seat.gpus
+                && cpus.len() == seat.cpus.len()
+                && is_as_near
+                && !cpus.intersects(&layout.kept_free)
+        });
+        match predicted.iter().zip(seats).position(|((cpus, _), seat)| *cpus != seat.cpus) {
+            _ if !is_equivalent => {}
+            None => {
+                return Ok((
+                    sets,
+                    CORES_PREDICTED.finding("jsrun chooses the cores; it is predicted to choose the plan's"),
+                ));
+            }
+            Some(rank) => {
+                let message = format!(
+                    "jsrun is predicted to keep each rank's GPUs, NUMA node and core count, but to give local rank {rank} CPUs {} and not {}",
+                    predicted[rank].0, seats[rank].cpus
+                );
+                closest
+                    .get_or_insert((sets, CORES_PREDICTED.finding(message).with_severity(Severity::Warning)));
+            }
+        }
+    }
+    closest.ok_or_else(|| irregular("no such sets give these ranks their GPUs and cores"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::tests::plan;
+    use crate::plan::{GpusPerRank, Options};
+
+    fn flags(hosts: &str, choose: impl FnOnce(&mut Options)) -> Result<(String, Severity)> {
+        let plan = plan("summit", hosts, choose);
+        express(&plan, &Settings::default())
+            .map(|launch| (launch.command.clone(), launch.findings[0].severity))
+    }
+
+    #[test]
+    fn regular_layouts_become_flags() {
+        let exact = |command: &str| Ok((format!("jsrun {command} -d packed ./app"), Severity::Note));
+        assert_eq!(flags("a,b", |_| {}), exact("-n12 -r6 -a1 -c7 -g1 -b packed:7"));
+        assert_eq!(
+            flags("a", |options| options.cores_per_rank = Some(1)),
+            exact("-n6 -r6 -a1 -c2 -g1 -b packed:1")
+        );
+        assert_eq!(
+            flags("a:2", |options| options.gpus_per_rank = Some(GpusPerRank::All)),
+            exact("-n2 -r2 -a1 -c21 -g3 -b packed:21")
+        );
+    }
+
+    #[test]
+    fn other_cores_of_the_same_socket_draw_a_warning() {
+        assert_eq!(
+            flags("a:12", |_| {}),
+            Ok(("jsrun -n6 -r6 -a2 -c6 -g1 -b packed:3 -d packed ./app".into(), Severity::Warning))
+        );
+    }
+
+    #[test]
+    fn irregular_layouts_are_refused() {
+        assert!(flags("a:6,b:2", |_| {}).unwrap_err().message().contains("hosts differ"));
+        assert!(flags("a:7", |_| {}).unwrap_err().message().contains("no such sets"));
+        assert!(flags("a", |options| options.reserve = "0".parse().unwrap()).is_err());
+    }
+}

@@ -1,0 +1,1 @@
+//! Ranks at run time: binding one to its place, observing where they landed, and comparing that with a plan.

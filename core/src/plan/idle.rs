@@ -1,0 +1,72 @@
+//! What a full host leaves idle, and which flag would use it.
+
+use super::checks::{CORES_IDLE, GPUS_IDLE, GPUS_SHARED};
+use super::{GpuVisibility, GpusPerRank, Layout, Locality, Options, Order, Policy, local};
+use crate::Finding;
+use crate::text::{counted, numbered};
+
+pub(super) fn findings(layout: &Layout, options: &Options) -> Vec<Finding> {
+    let (ranks, gpus) = (layout.seats.len(), layout.node.gpus().len());
+    let shared = layout
+        .shares_gpus()
+        .then(|| GPUS_SHARED.finding(format!("{ranks} ranks share {}", counted(gpus, "GPU"))));
+    [idle_cores(layout, options), idle_gpus(layout, options), shared].into_iter().flatten().collect()
+}
+
+fn idle_gpus(layout: &Layout, options: &Options) -> Option<Finding> {
+    let idle = layout.idle_gpus(&layout.seats);
+    if idle.is_empty() || options.gpus_per_rank == Some(GpusPerRank::Count(0)) {
+        return None;
+    }
+    let finding =
+        GPUS_IDLE.finding(format!("no rank uses {}", numbered("GPU", idle.iter().map(|gpu| gpu.0))));
+    Some(match options.policy {
+        Policy::Local => finding,
+        Policy::Horovod => finding.with_hint(format!("give each host {} slots", layout.node.gpus().len())),
+    })
+}
+
+fn idle_cores(layout: &Layout, options: &Options) -> Option<Finding> {
+    let idle = Some(layout.idle_cores(&layout.seats)).filter(|&idle| idle > 0)?;
+    let finding = CORES_IDLE
+        .finding(format!("a full host leaves {idle} of its {} cores idle", layout.open_cores().len()));
+    let now = layout.seats.iter().map(|seat| seat.core_count(&layout.node)).min()?;
+    if idle < layout.seats.len() {
+        return Some(finding);
+    }
+
+    // Each change is tried rather than assumed to help.
+    let base = Options { cores_per_rank: None, ..options.clone() };
+    let socket = Options { locality: Locality::Socket, ..base.clone() };
+    let cpu_order = |options: &Options| Options {
+        order: Order::Cpu,
+        gpu_visibility: GpuVisibility::Own,
+        ..options.clone()
+    };
+    let changes = [
+        (
+            if options.policy == Policy::Horovod { "`--policy local`" } else { "leaving out `-c`" },
+            base.clone(),
+        ),
+        ("`--locality socket`", socket.clone()),
+        ("`--order cpu`", cpu_order(&base)),
+        ("`--order cpu --locality socket`", cpu_order(&socket)),
+        ("`--gpus-per-rank all`", Options { gpus_per_rank: Some(GpusPerRank::All), ..base }),
+    ];
+    let mut most = now;
+    let mut advice = Vec::new();
+    for (change, options) in changes {
+        if let Some(cores) =
+            local::most_cores(layout, layout.seats.len() as u32, &options).filter(|&cores| cores > most)
+        {
+            advice.push(format!("{change} gives each rank {cores} cores"));
+            most = cores;
+        }
+    }
+    Some(if advice.is_empty() {
+        finding
+            .with_hint("they are far from the GPUs in use; `-c` with a larger count takes them all the same")
+    } else {
+        finding.with_hint(format!("{}, not {now}", advice.join("; ")))
+    })
+}

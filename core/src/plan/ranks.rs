@@ -1,0 +1,123 @@
+//! The ranks of a plan in order, made one at a time so that a large job needs no memory for them.
+
+use super::{Distribution, Plan, Seat};
+use crate::CpuSet;
+use crate::node::GpuIndex;
+
+/// One rank of a [`Plan`].
+#[derive(Clone, Copy, Debug)]
+pub struct Rank<'a> {
+    plan: &'a Plan,
+    number: u32,
+    pub(crate) host_position: u32,
+    local_rank: u32,
+}
+
+impl<'a> Rank<'a> {
+    /// Its number in the job.
+    pub fn number(&self) -> u32 {
+        self.number
+    }
+
+    /// Its host.
+    pub fn host(&self) -> &'a str {
+        self.plan.host_names.get(self.host_position as usize)
+    }
+
+    /// Its number on its host.
+    pub fn local_rank(&self) -> u32 {
+        self.local_rank
+    }
+
+    /// Its CPUs.
+    pub fn cpus(&self) -> &'a CpuSet {
+        &self.seat().cpus
+    }
+
+    /// Its GPUs.
+    pub fn gpus(&self) -> &'a [GpuIndex] {
+        &self.seat().gpus
+    }
+
+    /// The NUMA nodes of its CPUs.
+    pub fn numa_nodes(&self) -> &'a [u32] {
+        &self.seat().numa
+    }
+
+    /// Its network adapter, if the node has a fast one.
+    pub fn nic(&self) -> Option<&'a str> {
+        self.seat().nic.as_deref()
+    }
+
+    /// Why it is there, in a few words.
+    pub fn reason(&self) -> &'a str {
+        &self.seat().reason
+    }
+
+    pub(crate) fn layout_index(&self) -> usize {
+        self.plan.shares[self.host_position as usize].layout as usize
+    }
+
+    pub(crate) fn seat(&self) -> &'a Seat {
+        &self.plan.layouts[self.layout_index()].seats[self.local_rank as usize]
+    }
+
+    /// Its entry in a table that [`Plan::for_each_seat`] made.
+    pub(crate) fn entry<'t>(&self, table: &'t [Vec<String>]) -> &'t str {
+        &table[self.layout_index()][self.local_rank as usize]
+    }
+}
+
+impl Plan {
+    /// Every rank, in order of number.
+    pub fn ranks(&self) -> impl Iterator<Item = Rank<'_>> {
+        let turn = match self.distribution {
+            Distribution::Block => u32::MAX,
+            Distribution::Plane(size) => size.get(),
+        };
+        // Hosts take turns, and leave the queue once they have all their ranks.
+        let mut waiting: std::collections::VecDeque<(u32, u32)> =
+            (0..self.shares.len() as u32).map(|host| (host, 0)).collect();
+        let turns = std::iter::from_fn(move || {
+            let (host, first) = waiting.pop_front()?;
+            let ranks = self.shares[host as usize].ranks;
+            let end = first.saturating_add(turn).min(ranks);
+            if end < ranks {
+                waiting.push_back((host, end));
+            }
+            Some((first..end).map(move |local_rank| (host, local_rank)))
+        });
+        let rank =
+            |((host_position, local_rank), number)| Rank { plan: self, number, host_position, local_rank };
+        turns.flatten().zip(0..).map(rank)
+    }
+
+    /// A table with an entry for each seat, so that writers work once for a seat and not for every rank.
+    pub(crate) fn for_each_seat(
+        &self,
+        mut entry: impl FnMut(&super::Layout, &Seat) -> crate::Result<String>,
+    ) -> crate::Result<Vec<Vec<String>>> {
+        self.layouts
+            .iter()
+            .map(|layout| layout.seats.iter().map(|seat| entry(layout, seat)).collect())
+            .collect()
+    }
+
+    /// Streams the text that `line` appends for each rank.
+    pub(crate) fn write_ranks(
+        &self,
+        out: &mut dyn std::io::Write,
+        mut line: impl FnMut(&mut String, Rank<'_>),
+    ) -> std::io::Result<()> {
+        const CHUNK: usize = 1 << 16;
+        let mut text = String::with_capacity(2 * CHUNK);
+        for rank in self.ranks() {
+            line(&mut text, rank);
+            if text.len() >= CHUNK {
+                out.write_all(text.as_bytes())?;
+                text.clear();
+            }
+        }
+        out.write_all(text.as_bytes())
+    }
+}

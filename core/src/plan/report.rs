@@ -1,0 +1,105 @@
+//! A plan as tables, with equal hosts folded.
+
+use std::collections::BTreeSet;
+
+use super::{GpuVisibility, Plan, Share};
+use crate::text::{counted, ranges};
+use crate::{Report, Table};
+
+/// How many of a seat's rank numbers a folded row shows.
+const SHOWN_RANKS: usize = 3;
+
+impl Plan {
+    /// A table for each group of equal hosts, then the summary and the findings.
+    pub fn report(&self) -> Report {
+        let mut report = Report::default();
+        let groups = self.hosts_by_share();
+        for ((share, hosts), numbers) in groups.iter().zip(self.first_numbers(&groups)) {
+            report.table(self.host_table(*share, hosts, &numbers));
+        }
+        report.table(self.summary(&groups));
+        report.findings(&self.findings);
+        report
+    }
+
+    /// For each group and local rank, the ranks on the group's first few hosts.
+    fn first_numbers(&self, groups: &[(Share, Vec<u32>)]) -> Vec<Vec<Vec<u32>>> {
+        let mut numbers: Vec<_> =
+            groups.iter().map(|(share, _)| vec![Vec::new(); share.ranks as usize]).collect();
+        let mut group_of = vec![None; self.host_count()];
+        let mut wanted = 0;
+        for (group, (share, hosts)) in groups.iter().enumerate() {
+            for &host in hosts.iter().take(SHOWN_RANKS) {
+                group_of[host as usize] = Some(group);
+                wanted += share.ranks as usize;
+            }
+        }
+        let shown = self.ranks().filter_map(|rank| Some((group_of[rank.host_position as usize]?, rank)));
+        shown
+            .take(wanted)
+            .for_each(|(group, rank)| numbers[group][rank.local_rank() as usize].push(rank.number()));
+        numbers
+    }
+
+    fn host_table(&self, share: Share, hosts: &[u32], numbers: &[Vec<u32>]) -> Table {
+        let ranks = counted(share.ranks, "rank");
+        let title = match hosts.len() {
+            1 => format!("{}: {ranks}", self.host_label(hosts)),
+            count => format!("{}: {count} hosts, {ranks} each", self.host_label(hosts)),
+        };
+        let mut table =
+            Table::new(title, ["Local", "Ranks", "Cores", "OS CPUs", "NUMA", "GPUs", "NIC", "Why"]);
+        for ((seat, numbers), local_rank) in self.seats(share).iter().zip(numbers).zip(0u32..) {
+            let more = (hosts.len() > SHOWN_RANKS).then(|| "...".to_owned());
+            table.push([
+                local_rank.to_string(),
+                numbers.iter().map(u32::to_string).chain(more).collect::<Vec<_>>().join(", "),
+                seat.core_count(&self.layout(share).node).to_string(),
+                seat.cpus.to_string(),
+                ranges(seat.numa.iter().copied()),
+                seat.gpu_list(),
+                seat.nic.clone().unwrap_or_default(),
+                seat.reason.clone(),
+            ]);
+        }
+        table.without_empty_columns()
+    }
+
+    fn summary(&self, groups: &[(Share, Vec<u32>)]) -> Table {
+        let total = |count: &dyn Fn(Share) -> usize| -> u64 {
+            groups.iter().map(|(share, hosts)| count(*share) as u64 * hosts.len() as u64).sum()
+        };
+        let cores = total(&|share| self.layout(share).open_cores().len());
+        let idle_cores = total(&|share| self.layout(share).idle_cores(self.seats(share)));
+        let gpus = total(&|share| self.layout(share).node.gpus().len());
+        let idle_gpus = total(&|share| self.layout(share).idle_gpus(self.seats(share)).len());
+        let distinct = |lines: BTreeSet<String>| lines.into_iter().take(8).collect::<Vec<_>>().join("\n");
+
+        let mut table = Table::new("Summary", ["Item", "Value"]);
+        let (ranks, hosts) = (counted(self.rank_count(), "rank"), counted(self.host_count(), "host"));
+        table.push([
+            "Job",
+            &format!("{ranks} on {hosts}, {} policy, {} order", self.policy, self.distribution),
+        ]);
+        table.push(["Hosts from", &self.host_source]);
+        table.push(["Node", &distinct(self.layouts.iter().map(|layout| layout.node.summary()).collect())]);
+        let sources = self.layouts.iter().flat_map(|layout| layout.node.description().sources.clone());
+        table.push(["Node from", &distinct(sources.collect())]);
+        let reserved = self.layouts.iter().map(|layout| layout.node.reserved_cpus().union(&layout.kept_free));
+        let reserved =
+            distinct(reserved.filter(|cpus| !cpus.is_empty()).map(|cpus| cpus.to_string()).collect());
+        if !reserved.is_empty() {
+            table.push(["Reserved CPUs", &reserved]);
+        }
+        table.push(["Idle cores", &format!("{idle_cores} of {cores}")]);
+        if gpus > 0 {
+            table.push(["Idle GPUs", &format!("{idle_gpus} of {gpus}")]);
+            let shown = match self.gpu_visibility {
+                GpuVisibility::Own => "only its own GPUs",
+                GpuVisibility::All => "all GPUs, and picks one by its local rank",
+            };
+            table.push(["A rank sees", shown]);
+        }
+        table
+    }
+}
