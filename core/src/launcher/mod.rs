@@ -3,6 +3,7 @@
 mod erf;
 mod jsrun;
 mod lsf;
+pub mod read;
 mod resource_sets;
 
 use std::io::{self, Write};

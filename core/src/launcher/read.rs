@@ -1,0 +1,1 @@
+//! Launchers' own files and flags, read back into a plan and audited.

@@ -1,0 +1,43 @@
+//! What one running rank says of itself: a line of `rankplan whereami`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::CpuSet;
+
+pub(super) const SCHEMA: &str = "rankplan.whereami/1";
+
+/// Where one rank runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Observation {
+    /// Its host, by the host's own name.
+    pub host: String,
+    /// Its number in the job; `None` outside a launcher.
+    pub rank: Option<u32>,
+    /// How many ranks the job has, where the launcher says.
+    pub world_size: Option<u32>,
+    /// Its number on its host.
+    pub local_rank: Option<u32>,
+    /// The CPUs that it may run on.
+    pub cpus: CpuSet,
+    /// The NUMA nodes that it may take memory from.
+    pub memory_nodes: Option<Vec<u32>>,
+    /// The items of `gpu_variable` as they are written: indexes or UUIDs. `None` if no variable hides a GPU.
+    pub gpus: Option<Vec<String>>,
+    /// The variable that chooses its GPUs, such as `CUDA_VISIBLE_DEVICES`.
+    pub gpu_variable: Option<String>,
+}
+
+impl Observation {
+    /// One line of JSON, without a line end.
+    pub fn to_json(&self) -> String {
+        #[derive(Serialize)]
+        struct Document<'a> {
+            schema: &'a str,
+            #[serde(flatten)]
+            observation: &'a Observation,
+        }
+        serde_json::to_string(&Document { schema: SCHEMA, observation: self }).expect("plain data")
+    }
+}
