@@ -38,6 +38,7 @@ pub(super) fn decide(
                 return Err(Error::new(format!(
                     "{wanted} ranks a node do not fit on {name}, which has {slots}"
                 ))
+                .in_input("--ranks-per-node")
                 .with_hint("lower --ranks-per-node, or leave the slots out of the host list"));
             }
             (Some(wanted), _) => wanted,
@@ -59,7 +60,11 @@ pub(super) fn decide(
         let (each, extra) = (wanted / room.len() as u64, wanted % room.len() as u64);
         room.iter_mut().zip(0..).for_each(|(room, host)| *room = each as u32 + u32::from(host < extra));
     } else if wanted > total || total == 0 {
-        return Err(too_few_slots(wanted.max(1), total, &room));
+        return Err(too_few_slots(wanted.max(1), total, &room).in_input(if total == 0 {
+            "--hosts"
+        } else {
+            "-n"
+        }));
     }
 
     let mut counts = Counts { ranks: Vec::with_capacity(room.len()), seats: vec![0; layouts.len()] };

@@ -55,6 +55,11 @@ impl Layout {
         super::reason::explain(&self.node, &mut self.seats);
     }
 
+    /// The threads of each core that jsrun's logical numbers count. LSF offers 1, 2 and 4.
+    pub(crate) fn smt_level(&self) -> u32 {
+        self.smt.next_power_of_two().min(self.node.threads_per_core())
+    }
+
     /// How many open cores none of these seats touches.
     pub(crate) fn idle_cores(&self, seats: &[Seat]) -> usize {
         let used: CpuSet = seats.iter().map(|seat| &seat.cpus).collect();

@@ -84,6 +84,7 @@ fn best_candidates(
                 counted(cores.len(), "rank")
             )),
             most => Error::new(format!("a host has {have}, too few for {asked} of {width} cores"))
+                .in_input("-c")
                 .with_hint(format!("give -c at most {most}, or put fewer ranks on a host")),
         });
     }
