@@ -8,6 +8,7 @@ mod live;
 mod node_source;
 mod output;
 mod plan_flags;
+mod probe;
 mod timing;
 
 use std::process::ExitCode;

@@ -3,9 +3,10 @@
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
+use rankplan_core::Result;
 use rankplan_core::node::{self, Cluster, ClusterReader, Node};
-use rankplan_core::{Error, Result};
 
+use crate::probe::{self, Scope};
 use crate::{input, timing};
 
 /// The file that a source names, unless it is a preset or a shorthand.
@@ -61,5 +62,5 @@ fn stream(path: &Path, reader: &mut ClusterReader) -> Result<()> {
 
 /// The node that this process runs on.
 pub fn this_machine() -> Result<Node> {
-    Err(Error::new("no node was described").with_hint("pass --node with a preset, a file or a shape"))
+    probe::live(Scope::Affinity)
 }

@@ -1,15 +1,40 @@
 //! `rankplan probe`.
 
-use rankplan_core::{Error, Result};
+use std::path::PathBuf;
+
+use rankplan_core::Result;
 
 use super::Outcome;
+use crate::output::{Destination, Format};
+use crate::probe::{self, Scope};
 
+/// Describe this machine: cores, memory, GPUs, NICs and what is near what
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Probe {}
+#[command(
+    after_help = "Example:\n  rankplan probe --format json -o node.json\n  rankplan plan --node node.json -N 4"
+)]
+pub struct Probe {
+    /// Read the sys and proc saved under DIR, and nothing of this machine
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+
+    /// Count every CPU that the cgroup allows, even if a launcher bound this process to fewer
+    #[arg(long)]
+    ignore_affinity: bool,
+
+    /// How to print the result; json is one line, which --node and compare read
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    destination: Destination,
+}
 
 impl Probe {
     pub fn run(self) -> Result<Outcome> {
-        Err(Error::new("`probe` is not built yet"))
+        let scope = if self.ignore_affinity { Scope::Cgroup } else { Scope::Affinity };
+        let node = self.root.map_or_else(|| probe::live(scope), |root| probe::saved(&root, scope))?;
+        self.destination.show(self.format, || node.report(), || node.to_json())?;
+        Ok(Outcome::Done)
     }
 }

@@ -1,11 +1,13 @@
 //! The facts of a node as plain data. Their serialised form is the node file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::caveats::{GPU_LOCALITY_UNKNOWN, GPU_PARTITIONED};
 use super::{Distance, PciAddress};
+use crate::text::ranges;
 use crate::{CpuSet, Finding};
 
 /// What is known of one machine. Fill one in from its default, then check it with [`Node::new`](super::Node::new).
@@ -54,6 +56,33 @@ impl Description {
 
     pub(crate) fn all_cpus(&self) -> CpuSet {
         self.all_cores().map(|core| &core.cpus).collect()
+    }
+
+    pub(crate) fn cpus_of_numa_node(&self, id: u32) -> CpuSet {
+        self.all_cores().filter(|core| core.numa == Some(id)).map(|core| &core.cpus).collect()
+    }
+
+    /// Takes a GPU with no known CPUs to be near all, and says where that or MIG may spoil a plan.
+    pub(super) fn qualify_gpus(&mut self) {
+        let all = self.all_cpus();
+        self.gpus.iter_mut().filter(|gpu| gpu.cpus.is_empty()).for_each(|gpu| gpu.cpus = all.clone());
+        let places: BTreeSet<_> = self.all_cores().map(|core| (core.package, core.numa)).collect();
+        let those = |test: &dyn Fn(&Gpu) -> bool| {
+            ranges(self.gpus.iter().filter(|gpu| test(gpu)).map(|gpu| gpu.index.0))
+        };
+        let (unplaced, sliced) = (
+            those(&|gpu| places.len() > 1 && all.is_subset(&gpu.cpus)),
+            those(&|gpu| !gpu.mig_slices.is_empty()),
+        );
+        let unplaced = (!unplaced.is_empty()).then(|| {
+            GPU_LOCALITY_UNKNOWN.finding(format!("nothing tells which cores are near GPU {unplaced}"))
+        });
+        let sliced =
+            (!sliced.is_empty()).then(|| GPU_PARTITIONED.finding(format!("GPU {sliced} is in MIG mode")));
+        // A description that is merged with others has been here before.
+        self.findings
+            .retain(|found| found.check != GPU_LOCALITY_UNKNOWN.id && Some(found) != sliced.as_ref());
+        self.findings.extend(unplaced.into_iter().chain(sliced));
     }
 
     /// The memory of all NUMA nodes, if that of any is known.
@@ -199,6 +228,8 @@ pub enum NicKind {
 pub struct Nic {
     /// Its name.
     pub name: String,
+    /// Whether the name is only a label, such as `NIC0`, that no library knows. Plans leave such a NIC out.
+    pub unnamed: bool,
     /// What the name names.
     pub kind: NicKind,
     /// Its PCI address.

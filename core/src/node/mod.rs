@@ -1,12 +1,15 @@
 //! One machine: its cores, memory, GPUs and network adapters, and the ways to describe it.
 
+mod caveats;
 mod cluster;
 mod description;
 mod distance;
 mod file;
 mod hwloc;
+mod links;
 mod pci;
 mod preset;
+mod probe;
 mod report;
 mod shorthand;
 
@@ -21,21 +24,18 @@ pub use description::{
 pub use distance::Distance;
 pub use pci::PciAddress;
 pub use preset::{preset_names, presets_report};
+pub use probe::{Files, Nvml, Process};
 
+use self::caveats::NODE_ASSUMED;
 use crate::checks::Check;
 use crate::text::{clean, counted};
-use crate::{CpuSet, Error, OsCpu, Result, Severity, limits};
+use crate::{CpuSet, Error, OsCpu, Result, limits};
 
-const NODE_ASSUMED: Check = Check::new(
-    "node-assumed",
-    Severity::Note,
-    "The description of the node leaves something out, and a plan that rests on the assumption may not fit \
-     the machine.",
-    "run `rankplan probe --format json` or `lstopo --of xml` on a compute node, and pass that file",
-);
+/// Room for a host of containers, or for every virtual function of several adapters.
+const MOST_NICS: usize = 4096;
 
 pub(crate) fn checks() -> Vec<Check> {
-    [&[NODE_ASSUMED][..], &cluster::CHECKS].concat()
+    [&caveats::CHECKS[..], &cluster::CHECKS].concat()
 }
 
 /// A core's position among the usable cores, in topology order, as hwloc and Open MPI count.
@@ -58,6 +58,7 @@ impl Node {
         validate(&description)?;
         sort_cores(&mut description);
         description.gpus.sort_by_key(|gpu| gpu.index);
+        description.gpus.iter_mut().for_each(|gpu| gpu.peers.sort_by_key(|peer| peer.gpu));
         description.numa_nodes.sort_by_key(|numa| numa.id);
         Ok(Self(description))
     }
@@ -191,6 +192,12 @@ fn validate(description: &Description) -> Result<()> {
     let invalid =
         |message: String| Err(Error::new(message).with_hint("mend the description, or take it anew"));
     limits::enforce(description.gpus.len() as u64, limits::GPUS, "GPUs a node")?;
+    limits::enforce(
+        description.nics.len().max(description.virtual_nics.len()) as u64,
+        MOST_NICS,
+        "NICs a node",
+    )?;
+    limits::enforce(description.numa_nodes.len() as u64, limits::CPUS, "NUMA nodes a node")?;
     if description.cores.is_empty() {
         return invalid("the node has no usable cores".to_owned());
     }
@@ -243,6 +250,12 @@ fn sort_cores(description: &mut Description) {
     }
     description.cores.sort_by_key(|core| positions[&core.cpus.first()]);
     description.reserved_cores.sort_by_key(|core| positions[&core.cpus.first()]);
+}
+
+/// Puts `n9` before `n10`, with or without a domain.
+fn natural_order(name: &str) -> (&str, usize, &str) {
+    let short = name.split('.').next().unwrap_or(name);
+    (short.trim_end_matches(|c: char| c.is_ascii_digit()), short.len(), name)
 }
 
 #[cfg(test)]

@@ -20,6 +20,12 @@ pub struct PciAddress {
     function: u32,
 }
 
+impl PciAddress {
+    pub(super) fn bus(self) -> u32 {
+        self.bus
+    }
+}
+
 impl FromStr for PciAddress {
     type Err = Error;
 
@@ -57,6 +63,11 @@ impl TryFrom<String> for PciAddress {
 
 /// The vendor id of Cray's Slingshot adapters.
 pub(super) const SLINGSHOT_VENDOR: u16 = 0x17db;
+
+/// Whether a class is that of displays or accelerators.
+pub(super) fn may_be_gpu(class: u16) -> bool {
+    matches!(class, 0x0300 | 0x0302 | 0x0380 | 0x1200)
+}
 
 /// Whose GPU a PCI function is. Management and virtual displays, and NVSwitches, are nobody's.
 pub(super) fn gpu_vendor(class: u16, vendor: u16) -> Option<GpuVendor> {

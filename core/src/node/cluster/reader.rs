@@ -11,7 +11,7 @@ use super::Cluster;
 use super::documents::{Document, Documents, KEEP_LINES_APART};
 use crate::checks::Check;
 use crate::hosts::validate_name;
-use crate::node::{Description, Node, file};
+use crate::node::{Description, Node, file, natural_order};
 use crate::text::{clean, counted, is_prompt, quoted};
 use crate::{Error, Finding, Result, Severity, limits};
 
@@ -289,10 +289,4 @@ impl Shapes {
 /// Kernels and firmware keep slightly different amounts on equal machines. One lost module is over 2%.
 pub(super) fn is_same_memory(one: u64, other: u64) -> bool {
     one.abs_diff(other) <= one.max(other) / 100
-}
-
-/// Puts `n9` before `n10`, with or without a domain.
-fn natural_order(name: &str) -> (&str, usize, &str) {
-    let short = name.split('.').next().unwrap_or(name);
-    (short.trim_end_matches(|c: char| c.is_ascii_digit()), short.len(), name)
 }

@@ -1,0 +1,125 @@
+//! A machine's GPUs: those that a driver offers or, without one, those that PCI shows.
+
+use super::devices::Device;
+use super::{Files, Nvml, Process, amd, field};
+use crate::node::caveats::{GPU_UNUSABLE, GPUS_HIDDEN, NO_GPU_DRIVER};
+use crate::node::links::{self, Links};
+use crate::node::{Description, Gpu, GpuIndex, GpuVendor, PciAddress, pci};
+use crate::text::counted;
+use crate::{Finding, Result, limits};
+
+const NVIDIA_GPUS: &str = "proc/driver/nvidia/gpus";
+
+/// The GPUs of one maker.
+#[derive(Default)]
+pub(super) struct Found {
+    pub gpus: Vec<Gpu>,
+    pub driver: Option<String>,
+    /// The driver's interface that was asked, if one answered.
+    pub source: Option<&'static str>,
+    pub findings: Vec<Finding>,
+}
+
+pub(super) fn add(node: &mut Description, files: &dyn Files, process: &Process) -> Result<()> {
+    let known_to_nvidia = files.list(NVIDIA_GPUS);
+    let (mut nvidia_devices, mut amd_devices) = (Vec::new(), Vec::new());
+    for device in Device::all(files) {
+        let is_known = known_to_nvidia.contains(&device.address.to_string());
+        let maker = device.class().filter(|&class| pci::may_be_gpu(class)).zip(device.vendor());
+        match maker.and_then(|(class, vendor)| pci::gpu_vendor(class, vendor)) {
+            Some(GpuVendor::Amd) => amd_devices.push(device.address),
+            vendor if vendor.is_some() || is_known => nvidia_devices.push(device.address),
+            _ => {}
+        }
+    }
+    limits::enforce(nvidia_devices.len().max(amd_devices.len()) as u64, limits::GPUS, "GPUs a node")?;
+    let nvidia = match &process.nvml {
+        Some(Ok(nvml)) => from_nvml(files, nvml, &nvidia_devices),
+        Some(Err(reason)) => without_nvml(files, &nvidia_devices, reason),
+        None => without_nvml(files, &nvidia_devices, "a saved tree has no NVML to ask"),
+    };
+    let amd = amd::find(files, &amd_devices);
+
+    // One variable selects a rank's GPUs, so a node has those of one maker. The others are usually a display.
+    let weight = |found: &Found| (found.source.is_some() && !found.gpus.is_empty(), found.gpus.len());
+    let (chosen, other, other_maker) =
+        if weight(&amd) > weight(&nvidia) { (amd, nvidia, "NVIDIA") } else { (nvidia, amd, "AMD") };
+    node.findings.extend(chosen.findings);
+    if !other.gpus.is_empty() {
+        let message = format!("left out {} from {other_maker}", counted(other.gpus.len(), "GPU"));
+        node.findings.push(GPUS_HIDDEN.finding(message).with_hint("a plan uses the GPUs of one maker"));
+    }
+    if let (Some(Err(reason)), true) = (&process.nvml, chosen.gpus.is_empty()) {
+        node.findings.push(NO_GPU_DRIVER.finding(format!("{reason}, and PCI shows no GPUs")));
+    }
+    node.sources.extend(chosen.source.map(str::to_owned));
+    node.gpu_driver = chosen.driver;
+    for mut gpu in chosen.gpus {
+        // NVML's own list of CPUs may be cut to the caller's cgroup.
+        if let Some(device) = gpu.pci.map(|address| Device::at(files, address)) {
+            gpu.pci_path = device.pci_path();
+            gpu.cpus = device.local_cpus(node).unwrap_or(gpu.cpus);
+        }
+        gpu.cpus = gpu.cpus.intersection(&node.all_cpus());
+        node.gpus.push(gpu);
+    }
+    amd::pair_with_caches(node, files);
+    node.qualify_gpus();
+    Ok(())
+}
+
+fn from_nvml(files: &dyn Files, nvml: &Nvml, on_bus: &[PciAddress]) -> Found {
+    const IBM: u16 = 0x1014;
+    let mut gpus: Vec<Gpu> = nvml.gpus.iter().map(|(gpu, _)| gpu.clone()).collect();
+    let is_gpu = |end: PciAddress| on_bus.contains(&end) || gpus.iter().any(|gpu| gpu.pci == Some(end));
+    let sort_ends = |ends: &Vec<Option<PciAddress>>| {
+        let mut links = Links::default();
+        for &end in ends {
+            match end {
+                Some(end) if is_gpu(end) => links.direct.push((end, 1)),
+                // On POWER, links lead to the processor too.
+                Some(end) if Device::at(files, end).vendor() == Some(IBM) => {}
+                _ => links.to_switches += 1,
+            }
+        }
+        links
+    };
+    let links: Vec<Links> = nvml.gpus.iter().map(|(_, ends)| sort_ends(ends)).collect();
+    links::connect(&mut gpus, &links);
+
+    let left_out = |(index, reason): &(GpuIndex, String)| {
+        GPU_UNUSABLE.finding(format!("GPU {index} is left out: {reason}"))
+    };
+    let mut findings: Vec<Finding> = nvml.unusable.iter().map(left_out).collect();
+    findings.extend(withheld(on_bus.len(), gpus.len() + nvml.unusable.len()));
+    Found { gpus, driver: nvml.driver.clone(), source: Some("NVML"), findings }
+}
+
+fn without_nvml(files: &dyn Files, on_bus: &[PciAddress], reason: &str) -> Found {
+    let mut found = in_pci_order(on_bus, GpuVendor::Nvidia, reason);
+    found.driver = files.text("sys/module/nvidia/version");
+    for (gpu, address) in found.gpus.iter_mut().zip(on_bus) {
+        let information = files.read(&format!("{NVIDIA_GPUS}/{address}/information")).unwrap_or_default();
+        let known = |name| field(&information, name).filter(|value| !value.contains('?')).map(str::to_owned);
+        (gpu.model, gpu.uuid) = (known("Model"), known("GPU UUID"));
+    }
+    found
+}
+
+pub(super) fn in_pci_order(on_bus: &[PciAddress], vendor: GpuVendor, reason: &str) -> Found {
+    let gpu = |(&address, index)| Gpu {
+        index: GpuIndex(index),
+        pci: Some(address),
+        vendor: Some(vendor),
+        ..Gpu::default()
+    };
+    let message = format!("{reason}; PCI shows {}, numbered here in PCI order", counted(on_bus.len(), "GPU"));
+    let findings = Vec::from_iter((!on_bus.is_empty()).then(|| NO_GPU_DRIVER.finding(message)));
+    Found { gpus: on_bus.iter().zip(0..).map(gpu).collect(), findings, ..Found::default() }
+}
+
+pub(super) fn withheld(on_bus: usize, offered: usize) -> Option<Finding> {
+    let message =
+        format!("PCI shows {}, but the driver offers this process {offered}", counted(on_bus, "GPU"));
+    (on_bus > offered).then(|| GPUS_HIDDEN.finding(message))
+}
