@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use rankplan_core::Result;
-use rankplan_core::node::{self, Cluster, ClusterReader, Node};
+use rankplan_core::node::{self, Cluster, ClusterReader, Node, Sources};
 
 use crate::probe::{self, Scope};
 use crate::{input, timing};
@@ -23,6 +23,21 @@ fn named(source: &str) -> Result<Node> {
 
 pub fn load(source: &str) -> Result<Node> {
     file(source).map_or_else(|| named(source), |path| input::parse(path, Node::parse))
+}
+
+/// The one machine that all these sources describe.
+pub fn merge(sources: &[String]) -> Result<Node> {
+    if let [only] = sources {
+        return load(only);
+    }
+    let mut parts = Sources::default();
+    for source in sources {
+        match file(source) {
+            Some(path) => input::parse(path, |text| parts.add_text(&input::name(path), text))?,
+            None => parts.add_node(source, named(source)?)?,
+        }
+    }
+    parts.merge()
 }
 
 /// One description that stands for every host, or a file with a probe of each.

@@ -8,10 +8,14 @@ use crate::output::{Destination, Format};
 
 /// Show a node description, or list the presets
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  rankplan node frontier")]
+#[command(after_help = "Examples:\n  rankplan node frontier\n  (lscpu; nvidia-smi topo -m) | rankplan node - --format json -o node.json")]
 pub struct Node {
     /// A preset, a file, or a shape such as sockets=2,cores=44,threads=4,gpus=6
-    source: Option<String>,
+    ///
+    /// A file may hold a probe, hwloc's or NCCL's XML, or the output of lscpu, numactl -H, nvidia-smi topo -m,
+    /// nvidia-smi -L or rocm-smi --showtopo. Several sources of one machine are merged; - is standard input.
+    #[arg(value_name = "SOURCE")]
+    sources: Vec<String>,
 
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
@@ -23,17 +27,13 @@ pub struct Node {
 
 impl Node {
     pub fn run(self) -> Result<Outcome> {
-        match &self.source {
-            Some(source) => {
-                let node = node_source::load(source)?;
-                self.destination.show(self.format, || node.report(), || node.to_json())?;
-            }
-            None => {
-                let names: Vec<&str> = node::preset_names().collect();
-                let json =
-                    || serde_json::json!({"schema": "rankplan.presets/1", "presets": names}).to_string();
-                self.destination.show(self.format, node::presets_report, json)?;
-            }
+        if self.sources.is_empty() {
+            let names: Vec<&str> = node::preset_names().collect();
+            let json = || serde_json::json!({"schema": "rankplan.presets/1", "presets": names}).to_string();
+            self.destination.show(self.format, node::presets_report, json)?;
+        } else {
+            let node = node_source::merge(&self.sources)?;
+            self.destination.show(self.format, || node.report(), || node.to_json())?;
         }
         Ok(Outcome::Done)
     }

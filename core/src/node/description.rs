@@ -62,6 +62,16 @@ impl Description {
         self.all_cores().filter(|core| core.numa == Some(id)).map(|core| &core.cpus).collect()
     }
 
+    /// An interface belongs to the RDMA adapter at its PCI address.
+    pub(super) fn pair_interfaces_with_adapters(&mut self) {
+        let adapters = self.nics.iter().filter(|nic| nic.kind == NicKind::Rdma);
+        let names: BTreeMap<PciAddress, String> =
+            adapters.rev().filter_map(|nic| Some((nic.pci?, nic.name.clone()))).collect();
+        for interface in self.nics.iter_mut().filter(|nic| nic.kind != NicKind::Rdma) {
+            interface.adapter = interface.pci.and_then(|pci| names.get(&pci).cloned());
+        }
+    }
+
     /// Takes a GPU with no known CPUs to be near all, and says where that or MIG may spoil a plan.
     pub(super) fn qualify_gpus(&mut self) {
         let all = self.all_cpus();

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Gpu, Nic, NicKind, Node};
+use crate::CpuSet;
 
 /// The way between two PCI devices, nearest first, under the names that `nvidia-smi topo -m` uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -32,15 +33,17 @@ impl fmt::Display for Distance {
 
 impl Node {
     pub(crate) fn distance(&self, gpu: &Gpu, nic: &Nic) -> Distance {
-        if let Some(&stated) = gpu.nic_distances.get(&nic.name) {
-            return stated;
-        }
-        let shared =
-            gpu.pci_path.iter().zip(&nic.pci_path).take_while(|(ours, theirs)| ours == theirs).count();
-        let below = gpu.pci_path.len().max(nic.pci_path.len()) - shared;
+        let stated = gpu.nic_distances.get(&nic.name).copied();
+        stated.unwrap_or_else(|| self.way(gpu, &nic.pci_path, &nic.cpus))
+    }
+
+    /// The way over PCI from a GPU to the device under these bridges and near these CPUs.
+    pub(super) fn way(&self, gpu: &Gpu, pci_path: &[String], cpus: &CpuSet) -> Distance {
+        let shared = gpu.pci_path.iter().zip(pci_path).take_while(|(ours, theirs)| ours == theirs).count();
+        let below = gpu.pci_path.len().max(pci_path.len()) - shared;
         match shared {
-            0 if gpu.cpus.intersects(&nic.cpus) => Distance::Node,
-            0 if self.numa_nodes_of(&gpu.cpus).is_disjoint(&self.numa_nodes_of(&nic.cpus)) => Distance::Sys,
+            0 if gpu.cpus.intersects(cpus) => Distance::Node,
+            0 if self.numa_nodes_of(&gpu.cpus).is_disjoint(&self.numa_nodes_of(cpus)) => Distance::Sys,
             0 => Distance::Node,
             1 => Distance::Phb,
             // Under one switch, each device is one downstream port away from the shared bridge.
@@ -51,7 +54,9 @@ impl Node {
 
     /// The RDMA and Slingshot adapters that are not down and have at least half the best one's speed.
     pub(crate) fn fast_nics(&self) -> Vec<&Nic> {
-        let working = || self.nics().iter().filter(|nic| nic.kind != NicKind::Net && nic.up != Some(false));
+        let working = || {
+            self.nics().iter().filter(|nic| nic.kind != NicKind::Net && !nic.unnamed && nic.up != Some(false))
+        };
         let best = working().filter_map(|nic| nic.mbps).max().unwrap_or(0);
         working().filter(|nic| nic.mbps.is_none_or(|mbps| mbps >= best / 2)).collect()
     }

@@ -14,6 +14,9 @@ pub(super) const OPENING: &str = r#"{"schema":"rankplan.node/1""#;
 /// What a node file of any version holds, however it is laid out.
 pub(super) const MARK: &str = "\"rankplan.node/";
 
+/// What any of our files holds.
+pub(super) const ANY_MARK: &str = "\"rankplan.";
+
 pub(super) fn write(description: &Description) -> String {
     #[derive(Serialize)]
     struct Document<'a> {

@@ -5,11 +5,14 @@ mod tree;
 use std::collections::BTreeSet;
 
 use self::tree::{Object, Tree};
-use super::{Core, Description, Gpu, GpuIndex, NODE_ASSUMED, Nic, NicKind, NumaNode, pci};
+use super::{Core, Description, Gpu, GpuIndex, LinkLayer, NODE_ASSUMED, Nic, NicKind, NumaNode, Port, pci};
 use crate::{CpuSet, Error, Result};
 
-pub(super) fn parse(text: &str) -> Result<Description> {
-    let tree = Tree::parse(text)?;
+pub(super) const NO_DEVICES: &str = "the file records no PCI devices, so the node has no GPUs or NICs";
+
+/// Reads the `<topology>` that starts at this byte.
+pub(super) fn parse(text: &str, start: usize) -> Result<Description> {
+    let tree = Tree::parse(text, start)?;
     let machine = tree.objects.first().ok_or_else(|| {
         Error::new("the topology has no objects").with_hint("write it again with `lstopo --of xml`")
     })?;
@@ -22,9 +25,9 @@ pub(super) fn parse(text: &str) -> Result<Description> {
     add_cores(&mut node, &tree, machine);
     add_gpus(&mut node, &tree);
     add_nics(&mut node, &tree);
+    node.qualify_gpus();
     if tree.of_kind(&["PCIDev"]).next().is_none() {
-        let finding =
-            NODE_ASSUMED.finding("the file records no PCI devices, so the node has no GPUs or NICs");
+        let finding = NODE_ASSUMED.finding(NO_DEVICES);
         node.findings.push(finding.with_hint("if it has some, run `lstopo --of xml` without `--no-io`"));
     }
     Ok(node)
@@ -90,6 +93,7 @@ fn add_gpus(node: &mut Description, tree: &Tree) {
             cpus: tree.local_cpus(device),
             vendor: Some(vendor),
             model: entries().find_map(|entry| entry.info("GPUModel")).or(device.info("PCIDevice")),
+            uuid: entries().find_map(|entry| entry.info("NVIDIAUUID")),
             pci_path: tree.pci_path(device),
             ..Gpu::default()
         };
@@ -135,19 +139,29 @@ fn add_nics(node: &mut Description, tree: &Tree) {
             _ if is_net => NicKind::Net,
             _ => continue,
         };
-        let states =
-            entry.infos.iter().filter(|(name, _)| name.starts_with("Port") && name.ends_with("State"));
-        node.nics.push(Nic {
+        let port = |(name, state): &(String, String)| {
+            let number = name.strip_prefix("Port")?.strip_suffix("State")?.parse().ok()?;
+            // Only InfiniBand gives a port a LID.
+            let has_lid = entry.info(&format!("Port{number}LID")).is_some_and(|lid| lid != "0x0");
+            let link_layer = has_lid.then_some(LinkLayer::InfiniBand);
+            Some(Port { number, up: Some(state == ACTIVE_PORT), link_layer, ..Port::default() })
+        };
+        let mut nic = Nic {
             name: entry.name.clone(),
             kind,
             pci: device.pci,
             cpus: tree.local_cpus(device),
-            up: states.map(|(_, state)| state == ACTIVE_PORT).max(),
             pci_path: tree.pci_path(device),
             ..Nic::default()
-        });
+        };
+        nic.set_ports(entry.infos.iter().take(MOST_INFOS).filter_map(port).collect());
+        node.nics.push(nic);
     }
+    node.pair_interfaces_with_adapters();
 }
+
+/// More facts than an adapter with many ports has.
+const MOST_INFOS: usize = 1024;
 
 /// InfiniBand's number for a port that carries traffic.
 const ACTIVE_PORT: &str = "4";

@@ -7,6 +7,7 @@ mod distance;
 mod file;
 mod hwloc;
 mod links;
+mod paste;
 mod pci;
 mod preset;
 mod probe;
@@ -22,13 +23,14 @@ pub use description::{
     Core, Description, Gpu, GpuIndex, GpuVendor, LinkLayer, MigSlice, Nic, NicKind, NumaNode, Peer, Port,
 };
 pub use distance::Distance;
+pub use paste::{Sources, recognises};
 pub use pci::PciAddress;
 pub use preset::{preset_names, presets_report};
 pub use probe::{Files, Nvml, Process};
 
 use self::caveats::NODE_ASSUMED;
 use crate::checks::Check;
-use crate::text::{clean, counted};
+use crate::text::counted;
 use crate::{CpuSet, Error, OsCpu, Result, limits};
 
 /// Room for a host of containers, or for every virtual function of several adapters.
@@ -68,17 +70,12 @@ impl Node {
         Self::new(if name.contains('=') { shorthand::parse(name)? } else { preset::find(name)? })
     }
 
-    /// Reads the text of a file: our own JSON, or hwloc XML.
+    /// Reads our own JSON, hwloc's or NCCL's XML, or what `lscpu`, `numactl`, `nvidia-smi` and `rocm-smi` print.
+    /// The parts of one text are merged.
     pub fn parse(text: &str) -> Result<Self> {
-        let text = clean(text);
-        if text.contains("<topology") {
-            return Self::new(hwloc::parse(&text)?);
-        }
-        if text.trim_start().starts_with('{') {
-            return Self::new(file::parse(&text)?);
-        }
-        Err(Error::new("this is not a node description")
-            .with_hint("pass the output of `lstopo --of xml` or of `rankplan node --format json`"))
+        let mut sources = Sources::default();
+        sources.add_text("", text)?;
+        sources.merge()
     }
 
     /// The node file: one line of JSON.

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Core, NicKind, Node};
-use crate::text::ranges;
+use super::{Core, Gpu, GpuVendor, Nic, NicKind, Node, Port};
+use crate::hosts::fold;
+use crate::text::{ranges, shorten};
 use crate::{CpuSet, Report, Table};
 
 impl Node {
@@ -13,7 +14,9 @@ impl Node {
         report.table(self.overview());
         report.table(self.numa_table());
         report.table(self.gpu_table());
+        report.table(self.mig_table());
         report.table(self.nic_table());
+        self.add_affinity(&mut report);
         report.findings(&self.0.findings);
         report
     }
@@ -28,6 +31,19 @@ impl Node {
             ("Usable shape", self.summary()),
             ("Usable CPUs", self.usable_cpus().to_string()),
             ("Reserved CPUs", self.reserved_cpus().to_string()),
+            ("Offline CPUs", node.offline_cpus.to_string()),
+            ("GPU driver", node.gpu_driver.clone().unwrap_or_default()),
+            (
+                "Visible GPUs",
+                shown(node.visible_gpus.as_ref().map(|visible| match visible[..] {
+                    [] => "none".to_owned(),
+                    _ => ranges(visible.iter().map(|index| index.0)),
+                })),
+            ),
+            (
+                "Virtual NICs",
+                shorten(&fold(node.virtual_nics.iter().map(|nic| nic.name.as_str())), 80).into_owned(),
+            ),
             ("Source", node.sources.join("\n")),
         ] {
             if !value.is_empty() {
@@ -70,34 +86,126 @@ impl Node {
     }
 
     fn gpu_table(&self) -> Table {
-        let mut table = Table::new("GPUs", ["GPU", "Model", "PCI address", "NUMA node", "Local CPUs"]);
+        let header = ["GPU", "Model", "Memory", "PCI address", "NUMA node", "Local CPUs", "UUID"];
+        let mut table = Table::new("GPUs", header);
         for gpu in self.gpus() {
-            let numa = ranges(self.numa_nodes_of(&gpu.cpus));
             table.push([
                 gpu.index.to_string(),
                 shown(gpu.model.as_ref()),
+                shown(gpu.memory_bytes.map(gibibytes)),
                 shown(gpu.pci),
-                numa,
+                ranges(self.numa_nodes_of(&gpu.cpus)),
                 gpu.cpus.to_string(),
+                shown(gpu.uuid.as_ref()),
             ]);
         }
         table.without_empty_columns()
     }
 
+    fn mig_table(&self) -> Table {
+        let mut table = Table::new("MIG slices", ["GPU", "Profile", "Memory", "UUID"]);
+        for gpu in self.gpus() {
+            for slice in &gpu.mig_slices {
+                let memory = shown(slice.memory_bytes.map(gibibytes));
+                table.push([
+                    gpu.index.to_string(),
+                    shown(slice.profile.as_ref()),
+                    memory,
+                    shown(slice.uuid.as_ref()),
+                ]);
+            }
+        }
+        table.without_empty_columns()
+    }
+
     fn nic_table(&self) -> Table {
-        let mut table =
-            Table::new("NICs", ["NIC", "Kind", "State", "PCI address", "NUMA node", "Local CPUs"]);
+        let header = [
+            "NIC",
+            "Kind",
+            "State",
+            "Speed",
+            "Link layer",
+            "Adapter",
+            "PCI address",
+            "NUMA node",
+            "Local CPUs",
+        ];
+        let mut table = Table::new("NICs", header);
         for nic in self.nics() {
             let kind = match nic.kind {
                 NicKind::Net => "interface",
                 NicKind::Rdma => "RDMA",
                 NicKind::Slingshot => "Slingshot",
             };
-            let state = shown(nic.up.map(|up| if up { "up" } else { "down" }));
-            let numa = ranges(self.numa_nodes_of(&nic.cpus));
-            table.push([&nic.name, kind, &state, &shown(nic.pci), &numa, &nic.cpus.to_string()]);
+            for (name, port) in nic.named_ports() {
+                table.push([
+                    name,
+                    kind.to_owned(),
+                    shown(port.up.map(|up| if up { "up" } else { "down" })),
+                    shown(port.mbps.filter(|_| port.up != Some(false)).map(speed)),
+                    shown(port.link_layer),
+                    shown(nic.adapter.as_ref()),
+                    shown(nic.pci),
+                    ranges(self.numa_nodes_of(&nic.cpus)),
+                    nic.cpus.to_string(),
+                ]);
+            }
         }
         table.without_empty_columns()
+    }
+
+    /// The way from each GPU to every other, to each NIC that could carry a job's traffic, and to the CPUs.
+    fn add_affinity(&self, report: &mut Report) {
+        let has_fast_nics = self.nics().iter().any(|nic| nic.kind != NicKind::Net);
+        let nics: Vec<&Nic> =
+            self.nics().iter().filter(|nic| (nic.kind != NicKind::Net) == has_fast_nics).collect();
+        if self.gpus().is_empty() || self.gpus().len() + nics.len() == 1 {
+            return;
+        }
+        let label = |gpu: &Gpu| format!("GPU{}", gpu.index);
+        let devices = self.gpus().iter().map(label).chain(nics.iter().map(|nic| nic.name.clone()));
+        let mut table =
+            Table::new("Affinity", ["From".to_owned()].into_iter().chain(devices).chain(["CPUs".to_owned()]));
+        for gpu in self.gpus() {
+            let to_gpus = self.gpus().iter().map(|other| self.between_gpus(gpu, other));
+            let to_nics = nics.iter().map(|nic| self.distance(gpu, nic).to_string());
+            table.push([label(gpu)].into_iter().chain(to_gpus).chain(to_nics).chain([gpu.cpus.to_string()]));
+        }
+        report.table(table);
+        report.text(
+            "NV#, XGMI: direct links. PIX: one PCI switch. PXB: several. PHB: a host bridge.\n\
+             NODE: one NUMA node. SYS: across NUMA nodes. Where a source omits links or switches, the way may be shorter.",
+        );
+    }
+
+    fn between_gpus(&self, gpu: &Gpu, other: &Gpu) -> String {
+        let peer = gpu.peers.iter().find(|peer| peer.gpu == other.index);
+        match peer.map_or(0, |peer| peer.links) {
+            _ if gpu.index == other.index => "X".to_owned(),
+            0 => peer
+                .and_then(|peer| peer.distance)
+                .unwrap_or_else(|| self.way(gpu, &other.pci_path, &other.cpus))
+                .to_string(),
+            _ if gpu.vendor == Some(GpuVendor::Amd) => "XGMI".to_owned(),
+            links => format!("NV{links}"),
+        }
+    }
+}
+
+impl Nic {
+    /// Its ports as `mlx5_0:1` and `mlx5_0:2`, or itself under its own name if it has no more than one.
+    pub(super) fn named_ports(&self) -> Vec<(String, Port)> {
+        if self.ports.len() > 1 {
+            return self
+                .ports
+                .iter()
+                .map(|port| (format!("{}:{}", self.name, port.number), port.clone()))
+                .collect();
+        }
+        vec![(
+            self.name.clone(),
+            Port { number: 1, up: self.up, mbps: self.mbps, link_layer: self.link_layer },
+        )]
     }
 }
 

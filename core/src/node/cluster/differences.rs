@@ -198,15 +198,6 @@ impl<'a> Differences<'a> {
 
 /// Every port by name. An adapter's interfaces are left out, since they only repeat its state.
 pub(super) fn ports(node: &Node) -> BTreeMap<String, (NicKind, Port)> {
-    let mut ports = BTreeMap::new();
-    for nic in node.nics().iter().filter(|nic| nic.adapter.is_none() || nic.kind == NicKind::Slingshot) {
-        if nic.ports.len() > 1 {
-            let named = |port: &Port| (format!("{}:{}", nic.name, port.number), (nic.kind, port.clone()));
-            ports.extend(nic.ports.iter().map(named));
-        } else {
-            let port = Port { number: 1, up: nic.up, mbps: nic.mbps, link_layer: nic.link_layer };
-            ports.insert(nic.name.clone(), (nic.kind, port));
-        }
-    }
-    ports
+    let nics = node.nics().iter().filter(|nic| nic.adapter.is_none() || nic.kind == NicKind::Slingshot);
+    nics.flat_map(|nic| nic.named_ports().into_iter().map(|(name, port)| (name, (nic.kind, port)))).collect()
 }

@@ -39,12 +39,16 @@ impl Document {
         });
         let (taken, rest) = text.split_at(end.map_or(text.len(), |end| end + 1));
         self.json.push_str(taken);
+        // A document that is laid out over lines keeps them, for messages. Others were cut anywhere.
+        if self.json == "{" || self.json.starts_with("{\n") {
+            self.json.push('\n');
+        }
         end.map(|_| rest)
     }
 
     /// Whether it claims to be one of rankplan's files, unlike the output of `lscpu -J`.
     pub fn is_ours(&self) -> bool {
-        self.json.contains("\"rankplan.")
+        self.json.contains(file::ANY_MARK)
     }
 
     fn cut_off(&self) -> Error {
@@ -108,7 +112,7 @@ impl Documents {
 
 /// Parts a line from the label of srun or jsrun (`3: `), pdsh (`n03: `), Open MPI (`[1,3]<stdout>:`) or
 /// Hydra (`[3] `).
-fn split_label(line: &str) -> (&str, &str) {
+pub(in crate::node) fn split_label(line: &str) -> (&str, &str) {
     let line_start = line.trim_start();
     let length = line_start.find(|c: char| !c.is_ascii_alphanumeric() && !"._-[],@<>".contains(c));
     let (label, rest) = line_start.split_at(length.unwrap_or(0));

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub(super) use documents::split_label;
 pub use reader::ClusterReader;
 
 use super::Node;
@@ -64,6 +65,15 @@ impl Cluster {
     /// The node, if only one was described. It then stands for every host.
     pub fn only_node(&self) -> Option<&Node> {
         (self.hosts.len() == 1).then(|| &*self.nodes[0])
+    }
+
+    pub(super) fn into_only_node(self) -> Result<Node> {
+        self.only_node().cloned().ok_or_else(|| {
+            Error::new(format!("this describes {} hosts, where one node is needed", self.hosts.len()))
+                .with_hint(
+                    "pass the line of one host; `rankplan compare` and `rankplan plan` read all of them",
+                )
+        })
     }
 
     /// The hosts that were probed, in the order of their names. `None` for a single description, which fits

@@ -11,7 +11,7 @@ use super::Cluster;
 use super::documents::{Document, Documents, KEEP_LINES_APART};
 use crate::checks::Check;
 use crate::hosts::validate_name;
-use crate::node::{Description, Node, file, natural_order};
+use crate::node::{Description, Node, Sources, file, natural_order};
 use crate::text::{clean, counted, is_prompt, quoted};
 use crate::{Error, Finding, Result, Severity, limits};
 
@@ -143,7 +143,9 @@ impl ClusterReader {
                 self.remarks.extend(self.input.skipped_lines());
                 return Ok(());
             }
-            let node = Node::parse(&self.input.text)?;
+            let mut sources = Sources::default();
+            sources.add_paste("", &self.input.text)?;
+            let node = sources.merge()?;
             self.shapes.add(node.into(), self.input.name.as_deref().unwrap_or("node"), 1)
         });
         self.shapes.inputs += 1;
@@ -190,7 +192,9 @@ fn read_probe(document: &Document) -> Result<Description> {
     let mut probe = file::parse(&document.json).map_err(|error| {
         let is_mixed = document.json.matches(file::MARK).nth(1).is_some();
         let hint = if is_mixed { KEEP_LINES_APART } else { error.hint().unwrap_or_default() };
-        Error::new(error.message()).with_hint(hint).at_line(document.first_line)
+        Error::new(error.message())
+            .with_hint(hint)
+            .at_line(document.first_line + error.line().unwrap_or(1) - 1)
     })?;
     let label = &document.label;
     if probe.host.is_none() && validate_name(label).is_ok() && label.parse::<u64>().is_err() {

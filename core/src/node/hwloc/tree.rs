@@ -45,8 +45,7 @@ pub(super) struct Tree {
 
 impl Tree {
     /// Reads from `<topology` to its end, so that a prompt above or below does no harm.
-    pub fn parse(text: &str) -> Result<Self> {
-        let start = text.find("<topology").unwrap_or(0);
+    pub fn parse(text: &str, start: usize) -> Result<Self> {
         let mut reader = Reader::from_str(&text[start..]);
         let mut tree = Self { version: 1, objects: Vec::new() };
         tree.read(&mut reader).map_err(|error| {

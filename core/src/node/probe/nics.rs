@@ -6,16 +6,10 @@ use crate::node::natural_order;
 use crate::node::{Description, LinkLayer, Nic, NicKind, Port, pci};
 
 pub(super) fn add(node: &mut Description, files: &dyn Files) {
-    let mut adapters: Vec<Nic> =
-        entries(files, "infiniband").map(|(name, folder)| adapter(node, files, name, &folder)).collect();
+    let adapters = entries(files, "infiniband").map(|(name, folder)| adapter(node, files, name, &folder));
     let interfaces = entries(files, "net").filter_map(|(name, folder)| interface(node, files, name, &folder));
-    let mut interfaces: Vec<Nic> = interfaces.collect();
-    for interface in interfaces.iter_mut().filter(|interface| interface.pci.is_some()) {
-        let owner = adapters.iter().find(|adapter| adapter.pci == interface.pci);
-        interface.adapter = owner.map(|adapter| adapter.name.clone());
-    }
-    adapters.append(&mut interfaces);
-    (node.nics, node.virtual_nics) = adapters.into_iter().partition(|nic| nic.pci.is_some());
+    (node.nics, node.virtual_nics) = adapters.chain(interfaces).partition(|nic| nic.pci.is_some());
+    node.pair_interfaces_with_adapters();
 }
 
 /// The name and folder of each member of a class, `mlx5_2` before `mlx5_10`.

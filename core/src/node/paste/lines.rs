@@ -1,0 +1,73 @@
+//! The lines of a paste, without what scripts, mail and launchers put before them.
+
+use crate::node::cluster::split_label;
+
+/// A paste, free of colour codes and carriage returns.
+pub(super) struct Text<'a> {
+    pub whole: &'a str,
+    /// The launcher's label, if nearly every line has the same one.
+    label: Option<&'a str>,
+}
+
+impl<'a> Text<'a> {
+    pub fn new(whole: &'a str) -> Self {
+        let sample = whole.lines().filter(|line| !line.trim().is_empty()).take(40);
+        let labels: Vec<&str> = sample.map(|line| split_label(line).0).collect();
+        let is_shared = |label: &&str| {
+            let count = labels.iter().filter(|other| *other == label).count();
+            !label.is_empty() && count > 1 && count * 3 >= labels.len() * 2
+        };
+        Self { whole, label: labels.get(labels.len() / 2).copied().filter(is_shared) }
+    }
+
+    /// The lines that hold something other than XML, each with its number.
+    pub fn lines(&self) -> impl Iterator<Item = (usize, &'a str)> + use<'a> {
+        let label = self.label;
+        let content = move |line: &'a str| {
+            let line = match label.map(|_| split_label(line)) {
+                Some((own, rest)) if Some(own) == label => rest,
+                _ => line,
+            };
+            line.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '#' | '>' | '|')).trim_end()
+        };
+        (1..)
+            .zip(self.whole.lines().map(content))
+            .filter(|(_, line)| !line.is_empty() && !line.starts_with('<'))
+    }
+
+    /// The byte and the line at which each XML element of this name starts.
+    pub fn elements(&self, name: &str) -> impl Iterator<Item = (usize, usize)> {
+        let opening = format!("<{name}");
+        let mut from = 0;
+        std::iter::from_fn(move || {
+            loop {
+                let start = from + memchr::memmem::find(&self.whole.as_bytes()[from..], opening.as_bytes())?;
+                from = start + opening.len();
+                let rest = &self.whole[from..];
+                let has_content =
+                    || rest.strip_prefix('>').is_some_and(|rest| rest.trim_start().starts_with('<'));
+                if rest.is_empty() || rest.trim_start().starts_with("version") || has_content() {
+                    return Some((start, self.line_at(start)));
+                }
+            }
+        })
+    }
+
+    pub fn line_at(&self, byte: usize) -> usize {
+        memchr::memchr_iter(b'\n', &self.whole.as_bytes()[..byte.min(self.whole.len())]).count() + 1
+    }
+}
+
+/// The text after a prefix, in any letter case.
+pub(super) fn after<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    text.split_at_checked(prefix.len())
+        .filter(|(start, _)| start.eq_ignore_ascii_case(prefix))
+        .map(|(_, rest)| rest)
+}
+
+/// The number that a text starts with, and the rest.
+pub(super) fn leading_number(text: &str) -> Option<(u32, &str)> {
+    let text = text.trim_start();
+    let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    Some((digits.parse().ok()?, rest))
+}

@@ -1,0 +1,186 @@
+//! The tables of `lscpu -p` and `lscpu -e`: a row for each CPU.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::Parts;
+use super::lines::Text;
+use super::part::Part;
+use crate::node::Core;
+use crate::node::caveats::{NODE_ASSUMED, NODE_INCOMPLETE};
+use crate::text::quoted;
+use crate::{CpuSet, Error, OsCpu, Result};
+
+/// The columns of plain `lscpu -p`, whose header is often filtered out with the other comments.
+const DEFAULT_HEADER: &str = "CPU,Core,Socket,Node,,L1d,L1i,L2,L3";
+
+/// "No", in the languages of lscpu.
+const NO: [&str; 14] =
+    ["n", "no", "false", "nein", "non", "nie", "ne", "nee", "nej", "não", "hayır", "нет", "ні", "否"];
+
+pub(super) fn read(text: &Text<'_>, parts: &mut Parts) -> Result<()> {
+    let mut open: Option<Table> = None;
+    for (number, line) in text.lines() {
+        let is_row = line.starts_with(|c: char| c.is_ascii_digit()) && !line.contains(": ");
+        if !is_row {
+            open.take().map_or(Ok(()), |table| table.finish(parts))?;
+            open = Table::with_header(line, number);
+            continue;
+        }
+        if open.is_none() && has_default_columns(line) {
+            open = Table::with_header(DEFAULT_HEADER, number);
+        }
+        if let Some(table) = &mut open {
+            table.add_line(line).map_err(|error| error.at_line(number))?;
+        }
+    }
+    open.map_or(Ok(()), |table| table.finish(parts))
+}
+
+/// The rows of `lscpu -J -e`.
+pub(super) fn read_objects(rows: &[BTreeMap<String, Value>], line: usize, parts: &mut Parts) -> Result<()> {
+    let Some(first) = rows.first() else { return Ok(()) };
+    let Some(mut table) = Table::with_columns(first.keys().map(String::as_str), line) else { return Ok(()) };
+    for row in rows {
+        let cell = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let cells: Vec<String> = row.values().map(cell).collect();
+        table.add_row(&cells.iter().map(String::as_str).collect::<Vec<_>>())?;
+    }
+    table.finish(parts)
+}
+
+/// Four numbers, of which the NUMA node may be missing, an empty column and the caches.
+fn has_default_columns(line: &str) -> bool {
+    let cells = || line.split(',');
+    let is_numeric = line.len() < 60 && line.bytes().all(|byte| byte.is_ascii_digit() || byte == b',');
+    is_numeric
+        && (8..=9).contains(&cells().count())
+        && cells().nth(4) == Some("")
+        && cells().take(3).all(|cell| !cell.is_empty())
+}
+
+struct Table {
+    part: Part,
+    /// In capitals. The caches may share one, as in `L1D:L1I:L2:L3`.
+    columns: Vec<String>,
+    /// By socket, core number and L1 cache. On some processors each kind of core counts from 0.
+    cores: BTreeMap<(u32, u32, Option<u32>), Core>,
+    seen: CpuSet,
+}
+
+const SEPARATORS: [char; 2] = [',', ';'];
+
+impl Table {
+    fn with_header(line: &str, number: usize) -> Option<Self> {
+        if line.len() > 200 || !line.chars().all(|c| c.is_ascii_alphanumeric() || " \t,;:%-".contains(c)) {
+            return None;
+        }
+        match line.contains(SEPARATORS) {
+            true => Self::with_columns(line.split(SEPARATORS), number),
+            false => Self::with_columns(line.split_whitespace(), number),
+        }
+    }
+
+    fn with_columns<'a>(names: impl Iterator<Item = &'a str>, line: usize) -> Option<Self> {
+        let columns: Vec<String> = names.map(|name| name.trim().to_ascii_uppercase()).collect();
+        let has = |name: &str| columns.iter().any(|column| column == name);
+        let is_ours = has("CPU") && (has("CORE") || has("NODE") || has("SOCKET"));
+        let part = Part::new("lscpu's table", line);
+        is_ours.then(|| Self { part, columns, cores: BTreeMap::new(), seen: CpuSet::default() })
+    }
+
+    fn add_line(&mut self, line: &str) -> Result<()> {
+        // Frequencies may have a decimal comma, so a row with spaces is split only at those.
+        let most = self.columns.len() + 1;
+        let is_spaced = line.split_whitespace().next().is_some_and(|first| !first.contains(SEPARATORS));
+        let cells: Vec<&str> = match is_spaced {
+            true => line.split_whitespace().take(most).collect(),
+            false => line.split(SEPARATORS).map(str::trim).take(most).collect(),
+        };
+        let is_needed = |column: &String| ["CPU", "CORE", "SOCKET", "NODE"].contains(&column.as_str());
+        if self.columns.iter().rposition(is_needed).is_some_and(|last| last >= cells.len()) {
+            return Err(Error::new(format!("the row {} of lscpu's table is cut short", quoted(line)))
+                .with_hint("copy the whole table"));
+        }
+        self.add_row(&cells)
+    }
+
+    fn add_row(&mut self, cells: &[&str]) -> Result<()> {
+        let cell = |name: &str| {
+            let mut named = self
+                .columns
+                .iter()
+                .zip(cells)
+                .flat_map(|(column, cell)| column.split(':').zip(cell.split(':')));
+            named.find(|&(column, _)| column == name).map(|(_, cell)| cell)
+        };
+        let number = |name: &str| cell(name)?.parse::<u32>().ok();
+        let damaged = |what: String| {
+            Error::new(format!("lscpu's table {what}"))
+                .with_hint("copy the table of one machine, as it was printed")
+        };
+        let cpu =
+            OsCpu::new(number("CPU").ok_or_else(|| damaged("has a row without a CPU number".to_owned()))?)?;
+        if self.seen.contains(cpu) {
+            return Err(damaged(format!("lists CPU {cpu} twice")));
+        }
+        self.seen.insert(cpu);
+        let is_offline = cell("ONLINE").is_some_and(|state| NO.contains(&state.to_lowercase().as_str()));
+        match number("CORE") {
+            _ if is_offline => self.part.offline.insert(cpu),
+            Some(id) => {
+                let package = number("SOCKET").unwrap_or(0);
+                let new = Core { package, numa: number("NODE"), l3: number("L3"), ..Core::default() };
+                self.cores.entry((package, id, number("L1D"))).or_insert(new).cpus.insert(cpu);
+            }
+            None if cell("CORE").is_some_and(|id| ["", "-", "null"].contains(&id)) => {
+                self.part.offline.insert(cpu)
+            }
+            None if cell("CORE").is_some() => {
+                return Err(damaged(format!("has no core number for CPU {cpu}")));
+            }
+            None => {
+                number("NODE").map_or(Ok(()), |id| self.part.add_numa_cpus(id, &CpuSet::from_iter([cpu])))?
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(self, parts: &mut Parts) -> Result<()> {
+        let Self { mut part, columns, cores, seen } = self;
+        if seen.is_empty() {
+            return Ok(());
+        }
+        part.online = Some(seen.difference(&part.offline));
+        if !cores.is_empty() {
+            part.set_cores(cores.into_values().collect());
+        }
+        if !columns.iter().any(|column| column == "SOCKET") && part.sockets.take().is_some() {
+            let finding = NODE_ASSUMED
+                .finding("lscpu's table has no SOCKET column, so all cores are put in one socket");
+            part.findings.push(finding.with_hint("run `lscpu -p` without a list of columns"));
+        }
+        let last = seen.iter().last().map_or(0, OsCpu::number);
+        let unlisted = (0..last).map(OsCpu::new).collect::<Result<CpuSet>>()?.difference(&seen);
+        if !unlisted.is_empty() {
+            let finding = NODE_ASSUMED.finding(format!(
+                "lscpu's table has no rows for CPUs {unlisted}, so they are taken to be offline"
+            ));
+            part.findings.push(finding.with_hint("if rows were lost, copy the whole table"));
+            part.offline = part.offline.union(&unlisted);
+        }
+        // With threads numbered far apart, a table that is cut off leaves the last cores short of one.
+        let is_short = |core: &&Core| Some(core.cpus.len() as u32) < part.threads_per_core;
+        let is_spread = part.cores.first().is_some_and(|core| core.cpus.to_string().contains(','));
+        if let Some(core) = part.cores.iter().find(is_short).filter(|_| is_spread && part.offline.is_empty())
+        {
+            let message = format!(
+                "the core of CPU {} has fewer threads than the first, so lscpu's table may be cut off",
+                core.cpus
+            );
+            part.findings.push(NODE_INCOMPLETE.finding(message).with_hint("copy the whole table"));
+        }
+        parts.push(part)
+    }
+}

@@ -1,0 +1,138 @@
+//! Text that other tools printed about one machine, in any number of parts, and merging those parts.
+
+mod agreement;
+mod cores;
+mod devices;
+mod gpu_list;
+mod lines;
+mod lscpu;
+mod lscpu_labels;
+mod lscpu_table;
+mod matrix;
+mod nccl;
+mod numactl;
+mod part;
+mod rocm;
+
+use self::lines::Text;
+use self::part::Part;
+use super::{Cluster, Description, Node, file, hwloc};
+use crate::text::clean;
+use crate::{Error, Result, limits};
+
+/// Each reader finds every part of its kind in a text. It fails only on what is surely its own.
+const READERS: [fn(&Text<'_>, &mut Parts) -> Result<()>; 9] = [
+    read_hwloc,
+    lscpu_table::read,
+    lscpu::read_json,
+    lscpu::read,
+    numactl::read,
+    gpu_list::read,
+    matrix::read,
+    rocm::read,
+    nccl::read,
+];
+
+/// Whether [`Node::parse`] or [`Cluster::parse`] would take the text for a description, sound or not.
+pub fn recognises(text: &str) -> bool {
+    text.contains(file::MARK) || Parts::of(&clean(text)).map_or(true, |parts| !parts.0.is_empty())
+}
+
+/// Several descriptions of one machine, each of which may tell only some of it.
+#[derive(Default)]
+pub struct Sources {
+    parts: Parts,
+}
+
+impl Sources {
+    /// Adds a text of any kind that [`Node::parse`] reads. Messages call it `name`, unless that is empty.
+    pub fn add_text(&mut self, name: &str, text: &str) -> Result<()> {
+        if text.contains(file::ANY_MARK) {
+            return self.add_node(name, Cluster::parse(text)?.into_only_node()?);
+        }
+        self.add_paste(name, text)
+    }
+
+    /// Adds a whole node, such as a preset.
+    pub fn add_node(&mut self, name: &str, node: Node) -> Result<()> {
+        self.parts.push(Part::whole("the node description", 0, node.into()).named(name))
+    }
+
+    /// Adds any text but our own files.
+    pub(super) fn add_paste(&mut self, name: &str, text: &str) -> Result<()> {
+        let text = clean(text);
+        let found = Parts::of(&text)?.0;
+        if found.is_empty() {
+            return Err(unrecognised(&text));
+        }
+        found.into_iter().try_for_each(|part| self.parts.push(part.named(name)))
+    }
+
+    /// The machine that they describe between them. Fails, naming both, where two contradict each other.
+    pub fn merge(self) -> Result<Node> {
+        let mut parts = self.parts.0;
+        if let [Part { whole: Some(_), .. }] = parts[..] {
+            return Node::new(parts.remove(0).whole.unwrap_or_default());
+        }
+        agreement::check(&parts)?;
+        // What a whole description says comes first, and the other parts fill its gaps.
+        parts.sort_by_key(|part| part.whole.is_none());
+        let mut node = parts.iter().find_map(|part| part.whole.clone()).unwrap_or_default();
+        node.sources = parts.iter().flat_map(Part::understood).collect();
+        node.findings.extend(parts.iter().flat_map(|part| part.findings.iter().cloned()));
+        cores::add(&mut node, &parts)?;
+        devices::add(&mut node, &parts);
+        node.findings.dedup();
+        Node::new(node)
+    }
+}
+
+#[derive(Default)]
+struct Parts(Vec<Part>);
+
+impl Parts {
+    /// Every pair of parts is compared, and no machine needs this many.
+    const MOST: usize = 64;
+
+    fn of(clean_text: &str) -> Result<Self> {
+        let (text, mut parts) = (Text::new(clean_text), Self::default());
+        READERS.iter().try_for_each(|read| read(&text, &mut parts))?;
+        parts.0.sort_by_key(|part| part.line);
+        Ok(parts)
+    }
+
+    fn push(&mut self, part: Part) -> Result<()> {
+        limits::enforce(self.0.len() as u64 + 1, Self::MOST, "parts in the description of one node")?;
+        self.0.push(part);
+        Ok(())
+    }
+}
+
+fn read_hwloc(text: &Text<'_>, parts: &mut Parts) -> Result<()> {
+    text.elements("topology").try_for_each(|(start, line)| {
+        let description: Description = hwloc::parse(text.whole, start)?;
+        parts.push(Part::whole("hwloc XML", line, Node::new(description)?.into()))
+    })
+}
+
+fn unrecognised(text: &str) -> Error {
+    let cause = match text.trim_start() {
+        "" => "the text is empty",
+        json if json.starts_with('{') => return file::parse(text).err().unwrap_or_else(|| unrecognised("?")),
+        _ if text.contains("NVIDIA-SMI has failed") || text.contains("Failed to initialize NVML") => {
+            "this is nvidia-smi's report of a failure, not a node description"
+        }
+        _ if text.contains("NVIDIA-SMI") => {
+            "the table of plain `nvidia-smi` does not tell where the GPUs are"
+        }
+        _ if text.contains("Machine (") => "this is lstopo's picture; its XML is needed",
+        _ => "this is not a node description",
+    };
+    Error::new(cause).with_hint(
+        "pass the output of `rankplan probe --format json` or `lstopo --of xml`; or of `lscpu` with `nvidia-smi topo \
+         -m` or `rocm-smi --showtopo`",
+    )
+}
+
+#[cfg(test)]
+mod tests;

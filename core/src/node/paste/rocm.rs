@@ -1,0 +1,66 @@
+//! `rocm-smi --showtopo`, with `--showbus` and `--showproductname` if they are there too.
+
+use super::Parts;
+use super::lines::{Text, after, leading_number};
+use super::part::Part;
+use crate::node::{GpuIndex, GpuVendor};
+use crate::text::shorten;
+use crate::{Error, Result, limits};
+
+pub(super) fn read(text: &Text<'_>, parts: &mut Parts) -> Result<()> {
+    let mut part = Part { lists_all_gpus: true, ..Part::new("rocm-smi", 0) };
+    let mut has_affinity = Vec::new();
+    for (number, line) in text.lines() {
+        let Some(rest) = after(line, "GPU") else { continue };
+        take(&mut part, &mut has_affinity, rest).map_err(|error| error.at_line(number))?;
+        if part.line == 0 && !part.gpus.is_empty() {
+            part.line = number;
+        }
+    }
+    if part.gpus.is_empty() { Ok(()) } else { parts.push(part) }
+}
+
+/// Reads what follows `GPU` in `GPU[0] : (Topology) Numa Node: 3` or in `GPU0  0  XGMI  PCIE`.
+fn take(part: &mut Part, has_affinity: &mut Vec<u32>, rest: &str) -> Result<()> {
+    if let Some((index, cells)) = leading_number(rest) {
+        let cells = || cells.split_whitespace();
+        if cells().all(|cell| ["0", "XGMI", "PCIE"].contains(&cell)) && cells().any(|cell| cell != "0") {
+            limits::enforce(cells().count() as u64, limits::GPUS, "GPUs a node")?;
+            let gpu = part.gpu_mut(index, GpuVendor::Amd)?;
+            let linked = cells().zip(0..).filter(|&(cell, _)| cell == "XGMI");
+            linked.for_each(|(_, far)| gpu.peer_mut(GpuIndex(far)).links = 1);
+        }
+        return Ok(());
+    }
+    let Some((index, fact)) = rest.strip_prefix('[').and_then(leading_number) else { return Ok(()) };
+    let fact = fact.trim_start_matches([']', ' ', '\t', ':']).trim_start_matches("(Topology)");
+    let Some((name, value)) = fact.split_once(':') else { return Ok(()) };
+    let value = value.trim();
+    match name.trim().to_ascii_lowercase().as_str() {
+        // The affinity is the kernel's number for the NUMA node, and the other is the driver's own.
+        name @ ("numa affinity" | "numa node") => {
+            part.gpu_mut(index, GpuVendor::Amd)?;
+            let Some(id) = value.parse::<i32>().ok().and_then(|id| u32::try_from(id).ok()) else {
+                return Ok(());
+            };
+            let is_affinity = name == "numa affinity";
+            match (has_affinity.contains(&index), part.gpu_numa.get(&GpuIndex(index))) {
+                (true, Some(&before)) if is_affinity && before != id => {
+                    return Err(Error::new(format!(
+                        "rocm-smi has GPU {index} in NUMA node {before} above, and in {id} here"
+                    ))
+                    .with_hint("pass the output of one machine"));
+                }
+                (true, _) => {}
+                (false, _) => {
+                    part.gpu_numa.insert(GpuIndex(index), id);
+                    has_affinity.extend(is_affinity.then_some(index));
+                }
+            }
+        }
+        "pci bus" => part.gpu_mut(index, GpuVendor::Amd)?.pci = Some(value.parse()?),
+        "card series" => part.gpu_mut(index, GpuVendor::Amd)?.model = Some(shorten(value, 200).into_owned()),
+        _ => {}
+    }
+    Ok(())
+}
