@@ -8,7 +8,9 @@ use crate::output::{Destination, Format};
 
 /// Show a node description, or list the presets
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  rankplan node frontier\n  (lscpu; nvidia-smi topo -m) | rankplan node - --format json -o node.json")]
+#[command(
+    after_help = "Examples:\n  rankplan node frontier\n  (lscpu; nvidia-smi topo -m) | rankplan node - --format json -o node.json"
+)]
 pub struct Node {
     /// A preset, a file, or a shape such as sockets=2,cores=44,threads=4,gpus=6
     ///

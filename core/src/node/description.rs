@@ -75,24 +75,25 @@ impl Description {
     /// Takes a GPU with no known CPUs to be near all, and says where that or MIG may spoil a plan.
     pub(super) fn qualify_gpus(&mut self) {
         let all = self.all_cpus();
-        self.gpus.iter_mut().filter(|gpu| gpu.cpus.is_empty()).for_each(|gpu| gpu.cpus = all.clone());
         let places: BTreeSet<_> = self.all_cores().map(|core| (core.package, core.numa)).collect();
-        let those = |test: &dyn Fn(&Gpu) -> bool| {
-            ranges(self.gpus.iter().filter(|gpu| test(gpu)).map(|gpu| gpu.index.0))
+        let is_unplaced = |gpu: &Gpu| match gpu.cpus.is_empty() {
+            true => places.len().max(self.numa_nodes.len()) > 1,
+            false => places.len() > 1 && all.is_subset(&gpu.cpus),
         };
-        let (unplaced, sliced) = (
-            those(&|gpu| places.len() > 1 && all.is_subset(&gpu.cpus)),
-            those(&|gpu| !gpu.mig_slices.is_empty()),
-        );
-        let unplaced = (!unplaced.is_empty()).then(|| {
-            GPU_LOCALITY_UNKNOWN.finding(format!("nothing tells which cores are near GPU {unplaced}"))
+        let those = |test: &dyn Fn(&Gpu) -> bool| {
+            Some(ranges(self.gpus.iter().filter(|gpu| test(gpu)).map(|gpu| gpu.index.0)))
+                .filter(|gpus| !gpus.is_empty())
+        };
+        let unplaced = those(&is_unplaced).map(|gpus| {
+            GPU_LOCALITY_UNKNOWN.finding(format!("nothing tells which cores are near GPU {gpus}"))
         });
-        let sliced =
-            (!sliced.is_empty()).then(|| GPU_PARTITIONED.finding(format!("GPU {sliced} is in MIG mode")));
+        let sliced = those(&|gpu| !gpu.mig_slices.is_empty())
+            .map(|gpus| GPU_PARTITIONED.finding(format!("GPU {gpus} is in MIG mode")));
         // A description that is merged with others has been here before.
         self.findings
             .retain(|found| found.check != GPU_LOCALITY_UNKNOWN.id && Some(found) != sliced.as_ref());
         self.findings.extend(unplaced.into_iter().chain(sliced));
+        self.gpus.iter_mut().filter(|gpu| gpu.cpus.is_empty()).for_each(|gpu| gpu.cpus = all.clone());
     }
 
     /// The memory of all NUMA nodes, if that of any is known.

@@ -82,6 +82,7 @@ impl Sources {
         node.findings.extend(parts.iter().flat_map(|part| part.findings.iter().cloned()));
         cores::add(&mut node, &parts)?;
         devices::add(&mut node, &parts);
+        node.findings.sort_by_key(|finding| finding.severity);
         node.findings.dedup();
         Node::new(node)
     }

@@ -1,8 +1,11 @@
 //! `rocm-smi --showtopo`, with `--showbus` and `--showproductname` if they are there too.
 
+use std::collections::BTreeSet;
+
 use super::Parts;
 use super::lines::{Text, after, leading_number};
 use super::part::Part;
+use crate::node::caveats::NODE_ASSUMED;
 use crate::node::{GpuIndex, GpuVendor};
 use crate::text::shorten;
 use crate::{Error, Result, limits};
@@ -16,6 +19,13 @@ pub(super) fn read(text: &Text<'_>, parts: &mut Parts) -> Result<()> {
         if part.line == 0 && !part.gpus.is_empty() {
             part.line = number;
         }
+    }
+    if part.gpu_numa.values().collect::<BTreeSet<_>>().len() < part.gpu_numa.len() {
+        let finding = NODE_ASSUMED
+            .finding("rocm-smi tells only the NUMA node of a GPU, not which of its cores are nearest");
+        part.findings.push(
+            finding.with_hint("on MI250X nodes each GPU has an L3 group of its own: use a preset or a probe"),
+        );
     }
     if part.gpus.is_empty() { Ok(()) } else { parts.push(part) }
 }
