@@ -1,31 +1,173 @@
 //! What is poor in a layout that the `local` policy did not make.
 
-use super::checks::{CORE_SHARED, RANK_FAR_FROM_GPU};
+use super::checks::{
+    CORE_SHARED, CPU_ABSENT, CPU_RESERVED, CPUS_SHARED, GPU_ABSENT, RANK_FAR_FROM_GPU, RANK_UNBOUND,
+};
 use super::layout::local_cpus;
+use super::tally::{Spot, Tally};
 use super::{Layout, Seat};
-use crate::Finding;
+use crate::checks::Check;
 use crate::text::numbered;
+use crate::{CpuSet, Finding, Severity};
 
-pub(super) fn layout(layout: &Layout) -> Vec<Finding> {
-    let sharing = ranks_sharing_cores(layout);
-    let shared = (!sharing.is_empty()).then(|| {
-        CORE_SHARED.finding(format!("a core is split between ranks, for {}", numbered("local rank", sharing)))
-    });
-    let far = far_from_gpus(layout, |seat| !seat.cpus.is_subset(&local_cpus(&layout.node, &seat.gpus)));
-    let far = far.map(|finding| finding.with_hint("`--policy local` keeps each rank on its GPU's cores"));
-    shared.into_iter().chain(far).collect()
+/// One finding for each kind of fault in any layout.
+pub(crate) fn layout(layout: &Layout) -> Vec<Finding> {
+    let mut tally = Tally::default();
+    for (local_rank, fault) in faults(layout) {
+        let spot = Spot { rank: Some(local_rank), line: None };
+        tally.add(&fault.check(), (), spot, || {
+            fault.describe(local_rank, |rank| format!("local rank {rank}"))
+        });
+    }
+    let advise = |finding: Finding| match finding.check == RANK_FAR_FROM_GPU.id {
+        true => finding.with_hint("`--policy local` keeps each rank on its GPU's cores"),
+        false => finding,
+    };
+    tally.findings("local rank").into_iter().map(advise).collect()
 }
 
-fn ranks_sharing_cores(layout: &Layout) -> Vec<u32> {
-    let mut sharing = std::collections::BTreeSet::new();
-    for core in layout.node.cores() {
-        let users = layout.seats.iter().zip(0..).filter(|(seat, _)| seat.cpus.intersects(&core.cpus));
-        let users: Vec<u32> = users.map(|(_, rank)| rank).collect();
-        if users.len() > 1 {
-            sharing.extend(users);
+/// What is wrong with one seat. `with` is an earlier local rank, so a host that uses only the first seats of
+/// a layout has just their faults.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Fault {
+    Absent {
+        cpus: CpuSet,
+        present: CpuSet,
+    },
+    Reserved(CpuSet),
+    KeptFree(CpuSet),
+    BeyondSmt {
+        cpus: CpuSet,
+        smt: u32,
+    },
+    GpusAbsent {
+        gpus: Vec<u32>,
+        count: usize,
+    },
+    Unbound,
+    Shared {
+        cpus: CpuSet,
+        with: u32,
+    },
+    Split {
+        core: CpuSet,
+        with: u32,
+    },
+    /// `is_slight` where the rank has local cores too, and stays on their socket.
+    Far {
+        cpus: CpuSet,
+        gpus: Vec<u32>,
+        near: CpuSet,
+        is_slight: bool,
+    },
+}
+
+impl Fault {
+    pub(crate) fn check(&self) -> Check {
+        match self {
+            Self::Absent { .. } => CPU_ABSENT,
+            Self::Reserved(_) | Self::BeyondSmt { .. } => CPU_RESERVED,
+            Self::KeptFree(_) => Check { severity: Severity::Warning, ..CPU_RESERVED },
+            Self::GpusAbsent { .. } => GPU_ABSENT,
+            Self::Unbound => RANK_UNBOUND,
+            Self::Shared { .. } => CPUS_SHARED,
+            Self::Split { .. } => CORE_SHARED,
+            Self::Far { is_slight: true, .. } => Check { severity: Severity::Note, ..RANK_FAR_FROM_GPU },
+            Self::Far { .. } => RANK_FAR_FROM_GPU,
         }
     }
-    sharing.into_iter().collect()
+
+    /// The fault in words. `name` says what a local rank is called.
+    pub(crate) fn describe(&self, local_rank: u32, name: impl Fn(u32) -> String) -> String {
+        let what = match self {
+            Self::Absent { cpus, present } => {
+                format!("has {}, but the node has only {}", os_cpus(cpus), os_cpus(present))
+            }
+            Self::Reserved(cpus) => format!("has {}, which the system reserves", os_cpus(cpus)),
+            Self::KeptFree(cpus) => format!("has {}, which should stay free", os_cpus(cpus)),
+            Self::BeyondSmt { cpus, smt } => {
+                format!("has {}, which SMT level {smt} leaves out", os_cpus(cpus))
+            }
+            Self::GpusAbsent { gpus, count } => {
+                format!("has {}, not among the node's {count}", numbered("GPU", gpus.iter().copied()))
+            }
+            Self::Unbound => "may run on every CPU of a host that it shares".to_owned(),
+            Self::Shared { cpus, with } => format!("shares {} with {}", os_cpus(cpus), name(*with)),
+            Self::Split { core, with } => {
+                format!("splits the core of {} with {}", os_cpus(core), name(*with))
+            }
+            Self::Far { cpus, gpus, near, .. } => format!(
+                "has {}, away from its {} (local to {near})",
+                os_cpus(cpus),
+                numbered("GPU", gpus.iter().copied())
+            ),
+        };
+        format!("{} {what}", name(local_rank))
+    }
+}
+
+/// `OS CPUs 0-3`, since the file under audit may count in another way.
+pub(crate) fn os_cpus(cpus: &CpuSet) -> String {
+    if cpus.is_empty() {
+        "no CPU".to_owned()
+    } else {
+        numbered("OS CPU", cpus.iter().map(|cpu| cpu.number()))
+    }
+}
+
+/// Every fault of a layout, in the order of the local ranks.
+pub(crate) fn faults(layout: &Layout) -> Vec<(u32, Fault)> {
+    let (node, seats) = (&layout.node, &layout.seats);
+    let (usable, reserved) = (node.usable_cpus(), node.reserved_cpus());
+    let present = usable.union(&reserved);
+    let running: CpuSet = node.numbered_cpus(layout.smt).map(|(_, cpu)| cpu).collect();
+    let is_unbound = |seat: &Seat| seats.len() > 1 && running.is_subset(&seat.cpus);
+    let some = |cpus: CpuSet| Some(cpus).filter(|cpus| !cpus.is_empty());
+    let first_on = |cpus: &CpuSet| {
+        let mut bound = seats.iter().zip(0..).filter(|(seat, _)| !is_unbound(seat));
+        bound.find(|(seat, _)| seat.cpus.intersects(cpus))
+    };
+
+    let mut faults = Vec::new();
+    let mut taken = CpuSet::default();
+    for (seat, local_rank) in seats.iter().zip(0..) {
+        let mut add = |fault: Option<Fault>| faults.extend(fault.map(|fault| (local_rank, fault)));
+        add(some(seat.cpus.difference(&present)).map(|cpus| Fault::Absent { cpus, present: present.clone() }));
+        let gpus: Vec<u32> =
+            seat.gpus.iter().filter(|&&gpu| node.gpu(gpu).is_none()).map(|gpu| gpu.0).collect();
+        add((!gpus.is_empty()).then(|| Fault::GpusAbsent { gpus, count: node.gpus().len() }));
+        if is_unbound(seat) {
+            add(Some(Fault::Unbound));
+            continue;
+        }
+        add(some(seat.cpus.intersection(&reserved)).map(Fault::Reserved));
+        add(some(seat.cpus.intersection(&layout.kept_free)).map(Fault::KeptFree));
+        let beyond = seat.cpus.intersection(&usable).difference(&running);
+        add(some(beyond).map(|cpus| Fault::BeyondSmt { cpus, smt: layout.smt }));
+        add(if seat.cpus.intersects(&taken) {
+            first_on(&seat.cpus)
+                .map(|(other, with)| Fault::Shared { cpus: other.cpus.intersection(&seat.cpus), with })
+        } else {
+            let core = node.cores_of(&seat.cpus).find(|core| core.cpus.intersects(&taken));
+            core.and_then(|core| {
+                Some(Fault::Split { core: core.cpus.clone(), with: first_on(&core.cpus)?.1 })
+            })
+        });
+        add(distance_fault(layout, seat, &present));
+        taken = taken.union(&seat.cpus);
+    }
+    faults
+}
+
+fn distance_fault(layout: &Layout, seat: &Seat, present: &CpuSet) -> Option<Fault> {
+    let near = local_cpus(&layout.node, &seat.gpus);
+    let cpus = seat.cpus.intersection(present).difference(&near);
+    if near.is_empty() || cpus.is_empty() {
+        return None;
+    }
+    let is_slight = seat.cpus.intersects(&near)
+        && layout.node.packages_of(&cpus).is_subset(&layout.node.packages_of(&near));
+    Some(Fault::Far { cpus, gpus: seat.gpus.iter().map(|gpu| gpu.0).collect(), near, is_slight })
 }
 
 /// One finding for all the ranks with GPUs that `is_far` picks.

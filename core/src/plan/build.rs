@@ -62,7 +62,8 @@ impl Plan {
             relative_hosts: hosts.relative,
             host_source: hosts.source,
             policy: options.policy,
-            distribution: options.distribution,
+            placed_by: None,
+            distribution: options.distribution.into(),
             gpu_visibility: if options.policy == Policy::Horovod {
                 GpuVisibility::All
             } else {

@@ -1,6 +1,6 @@
-//! The checks that planning raises.
+//! The checks that planning and the audit of a layout raise.
 
-use crate::Severity::{Note, Warning};
+use crate::Severity::{Error, Note, Warning};
 use crate::checks::Check;
 
 pub(crate) const RANK_FAR_FROM_GPU: Check = Check::new(
@@ -15,6 +15,53 @@ pub(crate) const CORE_SHARED: Check = Check::new(
     Warning,
     "Two ranks have threads of one core. They compete for it, and the slowest rank sets the job's pace.",
     "give each rank whole cores, as `--policy local` does",
+);
+pub(crate) const CPUS_SHARED: Check = Check::new(
+    "cpus-shared",
+    Warning,
+    "Two ranks are bound to the same CPUs. They may take turns on one, and a rank that waits for a message \
+     spins through the other's time.",
+    "give each rank cores of its own; `rankplan plan` deals them out",
+);
+pub(crate) const RANK_UNBOUND: Check = Check::new(
+    "rank-unbound",
+    Warning,
+    "A rank may run on every CPU of its host. The kernel then moves it away from its memory and its GPU, and \
+     its threads compete with those of the other ranks.",
+    "bind the ranks with a launcher's format of `rankplan plan`, or start them through `rankplan exec`",
+);
+pub(crate) const CPU_RESERVED: Check = Check::new(
+    "cpu-reserved",
+    Error,
+    "A rank has a CPU that the job cannot have, or should leave free. Launchers fail on it or bind the rank \
+     elsewhere.",
+    "choose other CPUs; `rankplan node` lists the usable ones",
+);
+pub(crate) const CPU_ABSENT: Check = Check::new(
+    "cpu-absent",
+    Error,
+    "A rank has a CPU that the node lacks. The file was written for another node, or counts CPUs in another \
+     way than the launcher does.",
+    "choose CPUs that `rankplan node` lists, or describe the node that the job runs on",
+);
+pub(crate) const GPU_ABSENT: Check = Check::new(
+    "gpu-absent",
+    Error,
+    "A rank has a GPU that the node lacks.",
+    "choose GPUs that `rankplan node` lists, or describe the node that the job runs on",
+);
+pub(crate) const RANK_MISSING: Check = Check::new(
+    "rank-missing",
+    Error,
+    "Ranks are numbered from 0 without gaps. A launcher refuses a file that skips one, and a job that lost one \
+     hangs.",
+    "add the missing ranks, or number the others from 0 without gaps",
+);
+pub(crate) const RANK_REPEATED: Check = Check::new(
+    "rank-repeated",
+    Error,
+    "A rank has one place. Of two lines for it, a launcher refuses one or drops it without a word.",
+    "give each rank a number of its own; only the first line was audited",
 );
 pub(crate) const CORES_IDLE: Check = Check::new(
     "cores-idle",
@@ -58,6 +105,13 @@ pub(crate) fn checks() -> Vec<Check> {
     vec![
         RANK_FAR_FROM_GPU,
         CORE_SHARED,
+        CPUS_SHARED,
+        RANK_UNBOUND,
+        CPU_RESERVED,
+        CPU_ABSENT,
+        GPU_ABSENT,
+        RANK_MISSING,
+        RANK_REPEATED,
         CORES_IDLE,
         GPUS_IDLE,
         GPUS_SHARED,

@@ -11,26 +11,35 @@
 //! # Ok::<(), rankplan_core::Error>(())
 //! ```
 
-mod audit;
+pub(crate) mod audit;
 mod build;
-mod checks;
+pub(crate) mod checks;
 mod counts;
 mod edit;
+mod excerpt;
 mod horovod;
 mod idle;
-mod json;
+pub(crate) mod json;
 mod layout;
 mod local;
 mod nics;
 pub(crate) mod options;
+mod order;
 mod picture;
 mod ranks;
 mod reason;
 mod report;
+pub(crate) mod roster;
+pub(crate) mod tally;
 
 pub(crate) use checks::checks;
+pub use excerpt::Excerpt;
+pub(crate) use excerpt::is_same_host;
+#[cfg(feature = "schema")]
+pub use json::PlanFile;
 pub(crate) use layout::{Layout, Seat};
 pub use options::{Distribution, GpuVisibility, GpusPerRank, Locality, Options, Order, Policy, Reserve};
+pub(crate) use order::RankOrder;
 pub use picture::PictureOptions;
 pub use ranks::Rank;
 
@@ -48,7 +57,9 @@ pub struct Plan {
     pub(crate) relative_hosts: bool,
     pub(crate) host_source: String,
     pub(crate) policy: Policy,
-    pub(crate) distribution: Distribution,
+    /// What chose the places instead of the policy, such as "an ERF file".
+    pub(crate) placed_by: Option<String>,
+    pub(crate) distribution: RankOrder,
     pub(crate) gpu_visibility: GpuVisibility,
     pub(crate) findings: Vec<Finding>,
 }

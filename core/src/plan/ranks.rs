@@ -1,6 +1,6 @@
 //! The ranks of a plan in order, made one at a time so that a large job needs no memory for them.
 
-use super::{Distribution, Plan, Seat};
+use super::{Layout, Plan, Seat};
 use crate::CpuSet;
 use crate::node::GpuIndex;
 
@@ -11,6 +11,8 @@ pub struct Rank<'a> {
     number: u32,
     pub(crate) host_position: u32,
     local_rank: u32,
+    /// Its place in its layout.
+    seat: u32,
 }
 
 impl<'a> Rank<'a> {
@@ -58,44 +60,41 @@ impl<'a> Rank<'a> {
         self.plan.shares[self.host_position as usize].layout as usize
     }
 
+    pub(crate) fn layout(&self) -> &'a Layout {
+        &self.plan.layouts[self.layout_index()]
+    }
+
     pub(crate) fn seat(&self) -> &'a Seat {
-        &self.plan.layouts[self.layout_index()].seats[self.local_rank as usize]
+        &self.layout().seats[self.seat as usize]
     }
 
     /// Its entry in a table that [`Plan::for_each_seat`] made.
     pub(crate) fn entry<'t>(&self, table: &'t [Vec<String>]) -> &'t str {
-        &table[self.layout_index()][self.local_rank as usize]
+        &table[self.layout_index()][self.seat as usize]
     }
 }
 
 impl Plan {
     /// Every rank, in order of number.
     pub fn ranks(&self) -> impl Iterator<Item = Rank<'_>> {
-        let turn = match self.distribution {
-            Distribution::Block => u32::MAX,
-            Distribution::Plane(size) => size.get(),
-        };
-        // Hosts take turns, and leave the queue once they have all their ranks.
-        let mut waiting: std::collections::VecDeque<(u32, u32)> =
-            (0..self.shares.len() as u32).map(|host| (host, 0)).collect();
-        let turns = std::iter::from_fn(move || {
-            let (host, first) = waiting.pop_front()?;
-            let ranks = self.shares[host as usize].ranks;
-            let end = first.saturating_add(turn).min(ranks);
-            if end < ranks {
-                waiting.push_back((host, end));
-            }
-            Some((first..end).map(move |local_rank| (host, local_rank)))
-        });
-        let rank =
-            |((host_position, local_rank), number)| Rank { plan: self, number, host_position, local_rank };
-        turns.flatten().zip(0..).map(rank)
+        self.distribution.walk(&self.shares).map(|(number, host_position, local_rank)| Rank {
+            plan: self,
+            number,
+            host_position,
+            local_rank,
+            seat: local_rank,
+        })
+    }
+
+    /// The one seat of an [`Excerpt`](super::Excerpt), under the numbers that it has in the whole plan.
+    pub(super) fn only_rank(&self, number: u32, local_rank: u32) -> Rank<'_> {
+        Rank { plan: self, number, host_position: 0, local_rank, seat: 0 }
     }
 
     /// A table with an entry for each seat, so that writers work once for a seat and not for every rank.
     pub(crate) fn for_each_seat(
         &self,
-        mut entry: impl FnMut(&super::Layout, &Seat) -> crate::Result<String>,
+        mut entry: impl FnMut(&Layout, &Seat) -> crate::Result<String>,
     ) -> crate::Result<Vec<Vec<String>>> {
         self.layouts
             .iter()

@@ -8,14 +8,22 @@ use crate::{Report, Table};
 
 /// How many of a seat's rank numbers a folded row shows.
 const SHOWN_RANKS: usize = 3;
+/// How many groups of hosts get a table.
+const SHOWN_GROUPS: usize = 32;
 
 impl Plan {
     /// A table for each group of equal hosts, then the summary and the findings.
     pub fn report(&self) -> Report {
         let mut report = Report::default();
         let groups = self.hosts_by_share();
-        for ((share, hosts), numbers) in groups.iter().zip(self.first_numbers(&groups)) {
+        let (shown, others) = groups.split_at(groups.len().min(SHOWN_GROUPS));
+        for ((share, hosts), numbers) in shown.iter().zip(self.first_numbers(shown)) {
             report.table(self.host_table(*share, hosts, &numbers));
+        }
+        if !others.is_empty() {
+            let hosts = counted(others.iter().map(|(_, hosts)| hosts.len()).sum::<usize>(), "more host");
+            let layouts = counted(others.len(), "other layout");
+            report.text(format!("Not shown: {hosts} with {layouts}. `--format json` lists every rank."));
         }
         report.table(self.summary(&groups));
         report.findings(&self.findings);
@@ -77,10 +85,11 @@ impl Plan {
 
         let mut table = Table::new("Summary", ["Item", "Value"]);
         let (ranks, hosts) = (counted(self.rank_count(), "rank"), counted(self.host_count(), "host"));
-        table.push([
-            "Job",
-            &format!("{ranks} on {hosts}, {} policy, {} order", self.policy, self.distribution),
-        ]);
+        let origin = match &self.placed_by {
+            Some(origin) => format!("from {origin}"),
+            None => format!("{} policy", self.policy),
+        };
+        table.push(["Job", &format!("{ranks} on {hosts}, {origin}, {} order", self.distribution)]);
         table.push(["Hosts from", &self.host_source]);
         table.push(["Node", &distinct(self.layouts.iter().map(|layout| layout.node.summary()).collect())]);
         let sources = self.layouts.iter().flat_map(|layout| layout.node.description().sources.clone());
