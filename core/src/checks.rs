@@ -1,7 +1,7 @@
 //! The catalogue of checks: why each exists and how to fix what it finds.
 
 use crate::text::did_you_mean;
-use crate::{Error, Finding, Result, Severity};
+use crate::{Error, Finding, Report, Result, Severity, Table};
 
 /// One kind of [`Finding`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -49,6 +49,60 @@ impl Check {
             line: None,
         }
     }
+
+    /// The reason, the fix and the examples.
+    pub fn report(&self) -> Report {
+        let mut table = Table::new(format!("{} ({})", self.id, self.severity), ["Topic", "Text"]);
+        table.push(["Why", &paragraph(self.why)]);
+        table.push(["Fix", &paragraph(self.fix)]);
+        for (topic, example) in [("Fires on", self.fires_on), ("Quiet on", self.quiet_on)] {
+            if let Some(example) = example {
+                table.push([topic, example]);
+            }
+        }
+        let mut report = Report::default();
+        report.table(table);
+        report
+    }
+
+    /// The same as one line of JSON.
+    pub fn to_json(&self) -> String {
+        let mut document = serde_json::json!(self);
+        document["schema"] = "rankplan.check/1".into();
+        document.to_string()
+    }
+}
+
+/// Text in lines that fit a terminal.
+fn paragraph(text: &str) -> String {
+    const WIDTH: usize = 72;
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut().filter(|line| line.len() + word.len() < WIDTH) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(word.to_owned()),
+        }
+    }
+    lines.join("\n")
+}
+
+/// Every check with its fix, in a table for each area.
+pub fn report() -> Report {
+    let mut report = Report::default();
+    for (area, checks) in by_area() {
+        let mut table = Table::new(area, ["Check", "Severity", "Fix"]);
+        for check in checks {
+            table.push([check.id, &check.severity.to_string(), &paragraph(check.fix)]);
+        }
+        report.table(table);
+    }
+    report
+}
+
+/// Every check in full, as one line of JSON.
+pub fn to_json() -> String {
+    let checks: Vec<Check> = by_area().into_iter().flat_map(|(_, checks)| checks).collect();
+    serde_json::json!({"schema": "rankplan.checks/1", "checks": checks}).to_string()
 }
 
 /// Every check, under the title of its area.

@@ -1,15 +1,153 @@
 //! `rankplan env`.
 
-use rankplan_core::{Error, Result};
+use std::path::PathBuf;
 
-use super::Outcome;
+use clap::ValueEnum;
+use rankplan_core::env::{Dumps, Options, Selection};
+use rankplan_core::{Result, Style};
 
+use super::{Outcome, Strictness};
+use crate::host_source::Allocation;
+use crate::output::{self, Destination};
+use crate::timing::stage;
+use crate::{input, live, node_source};
+
+/// Describe a job from its environment, and say what is wrong with it
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Env {}
+#[command(
+    after_help = "Examples:\n  rankplan env slurm-1234.out\n  srun -l env | rankplan env - --format markdown"
+)]
+pub struct Env {
+    /// Dumps, logs or job scripts; `-` is standard input [default: the live environment]
+    files: Vec<PathBuf>,
+
+    /// Also check against this node: a preset, a file or a shape
+    #[arg(long, value_name = "SOURCE")]
+    node: Option<String>,
+
+    /// Silence a check
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    ignore: Vec<String>,
+
+    /// Do not mask tokens, keys and passwords
+    #[arg(long)]
+    show_secrets: bool,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+
+    #[command(flatten)]
+    strictness: Strictness,
+
+    #[command(flatten)]
+    destination: Destination,
+
+    #[command(flatten)]
+    lists: Lists,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Table,
+    Markdown,
+    Csv,
+    Json,
+    /// ESPnet's two blocks; findings go to standard error
+    Log,
+}
+
+/// Each flag takes a list with commas, and may be repeated.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Variables to show")]
+struct Lists {
+    /// Start from exactly ESPnet's lists
+    #[arg(long)]
+    espnet: bool,
+
+    /// Replace the cluster table's prefixes
+    #[arg(long, value_name = "PREFIX", value_delimiter = ',')]
+    cluster_prefix: Vec<String>,
+
+    /// Replace the runtime table's prefixes
+    #[arg(long, value_name = "PREFIX", value_delimiter = ',')]
+    runtime_prefix: Vec<String>,
+
+    /// Replace the runtime table's whole names
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    runtime_key: Vec<String>,
+
+    /// Extend the cluster table's prefixes
+    #[arg(long, value_name = "PREFIX", value_delimiter = ',')]
+    add_cluster_prefix: Vec<String>,
+
+    /// Extend the runtime table's prefixes; '' selects everything
+    #[arg(long, value_name = "PREFIX", value_delimiter = ',')]
+    add_runtime_prefix: Vec<String>,
+
+    /// Extend the runtime table's whole names
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    add_runtime_key: Vec<String>,
+}
+
+impl Lists {
+    fn selection(self) -> Selection {
+        let mut selection = if self.espnet { Selection::espnet() } else { Selection::default() };
+        if self.cluster_prefix.iter().any(|prefix| !prefix.is_empty()) {
+            selection.cluster_keys.clear();
+        }
+        for (list, mut replacement, additions) in [
+            (&mut selection.cluster_prefixes, self.cluster_prefix, self.add_cluster_prefix),
+            (&mut selection.runtime_prefixes, self.runtime_prefix, self.add_runtime_prefix),
+            (&mut selection.runtime_keys, self.runtime_key, self.add_runtime_key),
+        ] {
+            // As in ESPnet, an empty list means the default.
+            replacement.retain(|entry| !entry.is_empty());
+            if !replacement.is_empty() {
+                *list = replacement;
+            }
+            list.extend(additions);
+        }
+        selection
+    }
+}
+
+/// The dumps in these files or, with none, this process's environment.
+pub(super) fn read(files: &[PathBuf]) -> Result<Dumps> {
+    if files.is_empty() {
+        // A host list that cannot be read is one piece of evidence less, not a failure.
+        return Ok(Dumps::live(live::variables(), Allocation::read(None)?.hosts().unwrap_or(None)));
+    }
+    let texts =
+        files.iter().map(|file| Ok((input::name(file), input::read(file)?))).collect::<Result<Vec<_>>>()?;
+    let inputs: Vec<(&str, &str)> = texts.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
+    stage("parse", || Dumps::parse(&inputs))
+}
 
 impl Env {
     pub fn run(self) -> Result<Outcome> {
-        Err(Error::new("`env` is not built yet"))
+        let mut options = Options::default();
+        options.selection = self.lists.selection();
+        options.ignore = self.ignore;
+        options.node = self.node.as_deref().map(node_source::load).transpose()?;
+        options.show_secrets = self.show_secrets;
+        let dumps = read(&self.files)?;
+        let diagnosis = stage("diagnose", || dumps.diagnose(&options))?;
+
+        let drawn = |style| diagnosis.report_for(style).render(style);
+        self.destination.write_text(&stage("render", || match self.format {
+            Format::Table => drawn(Style::Text),
+            Format::Markdown => drawn(Style::Markdown),
+            Format::Csv => drawn(Style::Csv),
+            Format::Json => diagnosis.to_json() + "\n",
+            Format::Log => diagnosis.to_log(),
+        }))?;
+        if matches!(self.format, Format::Csv | Format::Log) && !self.files.is_empty() {
+            output::remark(&diagnosis.origin());
+        }
+        if matches!(self.format, Format::Log) {
+            output::findings(diagnosis.findings());
+        }
+        Ok(self.strictness.outcome(diagnosis.findings()))
     }
 }

@@ -1,15 +1,34 @@
 //! `rankplan explain`.
 
-use rankplan_core::{Error, Result};
+use rankplan_core::{Result, checks};
 
 use super::Outcome;
+use crate::output::{Destination, Format};
 
+/// Say why a check exists and how to fix what it finds, or list the checks
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Explain {}
+#[command(after_help = "Example:\n  rankplan explain master-addr-loopback")]
+pub struct Explain {
+    /// The id in a finding's brackets
+    check: Option<String>,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    destination: Destination,
+}
 
 impl Explain {
     pub fn run(self) -> Result<Outcome> {
-        Err(Error::new("`explain` is not built yet"))
+        match &self.check {
+            Some(id) => {
+                let check = checks::find(id)?;
+                self.destination.show(self.format, || check.report(), || check.to_json())?;
+            }
+            None => self.destination.show(self.format, checks::report, checks::to_json)?,
+        }
+        Ok(Outcome::Done)
     }
 }

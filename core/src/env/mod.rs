@@ -1,14 +1,71 @@
 //! Environments: reading dumps, describing the job behind them and diagnosing it.
+//!
+//! ```
+//! use rankplan_core::env::{Dumps, Options};
+//!
+//! let log = "0: NNODES=2\n0: MASTER_ADDR=localhost";
+//! let diagnosis = Dumps::parse(&[("job.log", log)])?.diagnose(&Options::default())?;
+//! assert_eq!(diagnosis.findings()[0].check, "master-addr-loopback");
+//! assert_eq!(diagnosis.findings()[0].line, Some(2));
+//! # Ok::<(), rankplan_core::Error>(())
+//! ```
 
+mod catalogue;
+mod count;
+mod diagnosis;
+mod gpu_mask;
+mod job;
+mod launcher;
+mod nccl;
 mod nccl_filter;
+mod read;
 mod rules;
+mod scheduler;
 mod secrets;
+mod selection;
+mod settings;
+mod size;
+mod summary;
+mod tables;
 mod variables;
 
+pub use count::Count;
+pub use diagnosis::{Diagnosis, Options};
+pub(crate) use gpu_mask::{GpuMask, GpuName};
+pub(crate) use launcher::Placement;
 pub(crate) use nccl_filter::{NcclFilter, nccl_int};
+pub use read::{mask_secrets, recognises};
+pub(crate) use rules::checks;
 pub(crate) use secrets::masked;
+pub use selection::Selection;
+pub use settings::{Reading, Settings};
+pub(crate) use variables::Sourced;
 pub use variables::Variables;
 
-pub(crate) fn checks() -> Vec<crate::checks::Check> {
-    rules::network::CHECKS.to_vec()
+use crate::Result;
+use crate::hosts::Hosts;
+
+/// The environments of one or more processes.
+#[derive(Debug)]
+pub struct Dumps {
+    paste: read::Paste,
+    allocation: Option<Hosts>,
+    installed_gpus: Option<u32>,
+}
+
+impl Dumps {
+    /// Reads `(name, text)` pairs in any shape. A name is used in errors and findings, and may be empty.
+    pub fn parse(inputs: &[(&str, &str)]) -> Result<Self> {
+        Ok(Self { paste: read::Paste::read(inputs)?, allocation: None, installed_gpus: None })
+    }
+
+    /// A running process, which can also read its job's host file.
+    pub fn live(variables: Variables, allocation: Option<Hosts>) -> Self {
+        Self { paste: read::Paste::live(variables), allocation, installed_gpus: None }
+    }
+
+    /// Tells the counts how many GPUs the machine has.
+    pub fn with_installed_gpus(self, gpus: u32) -> Self {
+        Self { installed_gpus: Some(gpus), ..self }
+    }
 }

@@ -33,7 +33,7 @@ const TOKEN_FORMS: [(&str, usize); 14] = [
 ];
 
 /// How sure it is that a value is a secret.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Secrecy {
     /// Masked, but not reported.
     Doubtful,

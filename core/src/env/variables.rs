@@ -1,48 +1,147 @@
 //! The variables of one process.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use crate::{Error, Result};
+use super::secrets::{self, Secrecy};
+use crate::Result;
+
+/// What is known of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Certainty {
+    Known,
+    /// Slurm will set it because of an option in the job script.
+    Predicted,
+    /// It depends on an expansion, a condition or another file. The text is shown but never judged.
+    Unknown,
+}
+
+/// A name with a value. The ranks of a job share most of these.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) struct Setting {
+    pub name: Arc<str>,
+    pub text: Box<str>,
+    pub certainty: Certainty,
+    pub secrecy: Option<Secrecy>,
+}
+
+impl Setting {
+    pub fn new(name: &str, text: &str, certainty: Certainty) -> Self {
+        Self { name: name.into(), text: text.into(), certainty, secrecy: secrets::secrecy(name, text) }
+    }
+
+    pub fn value(&self) -> Option<&str> {
+        (self.certainty != Certainty::Unknown).then_some(&self.text)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Entry {
+    pub setting: Arc<Setting>,
+    pub line: Option<u32>,
+}
+
+/// A number with the variable that it came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Sourced {
+    pub(crate) value: u32,
+    pub(crate) variable: &'static str,
+}
 
 /// The environment of one process, live or from a dump.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Variables {
-    values: BTreeMap<String, (String, Option<usize>)>,
+    /// Sorted by name, each name once.
+    entries: Vec<Entry>,
 }
 
 impl Variables {
-    /// Reads a dump. Where it holds several ranks, this is the first of them.
+    /// Reads a dump in any shape. Where it holds several ranks, this is the first of them.
     pub fn parse(dump: &str) -> Result<Self> {
-        let mut values = BTreeMap::new();
-        for (line, number) in crate::text::clean(dump).lines().zip(1..) {
-            if let Some((name, value)) = line.split_once('=') {
-                values.insert(name.to_owned(), (value.to_owned(), Some(number)));
-            }
-        }
-        if values.is_empty() {
-            return Err(Error::new("the text holds no variables").with_hint("paste the output of `env`"));
-        }
-        Ok(Self { values })
+        let paste = super::read::Paste::read(&[("", dump)])?;
+        let jobs = super::job::Job::all(&paste.dumps);
+        Ok(jobs[0].lead().variables.clone())
+    }
+
+    /// The names must be distinct.
+    pub(super) fn from_entries(mut entries: Vec<Entry>) -> Self {
+        entries.sort_unstable_by(|a, b| a.setting.name.cmp(&b.setting.name));
+        Self { entries }
     }
 
     /// The value of a variable, if it is set and known.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.values.get(name).map(|(value, _)| value.as_str())
+        self.entry(name)?.setting.value()
     }
 
     /// The line of the dump that sets a variable.
     pub fn line(&self, name: &str) -> Option<usize> {
-        self.values.get(name).and_then(|(_, line)| *line)
+        self.entry(name)?.line.map(|line| line as usize)
     }
 
     /// Names and known values, sorted by name.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.values.iter().map(|(name, (value, _))| (name.as_str(), value.as_str()))
+        self.settings().filter_map(|setting| Some((&*setting.name, setting.value()?)))
+    }
+
+    fn entry(&self, name: &str) -> Option<&Entry> {
+        let index = self.entries.binary_search_by(|entry| (*entry.setting.name).cmp(name)).ok()?;
+        Some(&self.entries[index])
+    }
+
+    pub(super) fn setting(&self, name: &str) -> Option<&Setting> {
+        self.entry(name).map(|entry| &*entry.setting)
+    }
+
+    pub(super) fn settings(&self) -> impl ExactSizeIterator<Item = &Setting> {
+        self.entries.iter().map(|entry| &*entry.setting)
+    }
+
+    pub(super) fn with_prefix(&self, prefix: &str) -> impl Iterator<Item = &Setting> {
+        let first = self.entries.partition_point(|entry| *entry.setting.name < *prefix);
+        let settings = self.entries[first..].iter().map(|entry| &*entry.setting);
+        settings.take_while(move |setting| setting.name.starts_with(prefix))
+    }
+
+    /// Whether a variable is set, even if to something unknown.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.entry(name).is_some()
+    }
+
+    /// The first of these variables that is set.
+    pub(super) fn first_set(&self, names: &[&'static str]) -> Option<&'static str> {
+        names.iter().copied().find(|name| self.has(name))
+    }
+
+    /// A variable that counts from 0.
+    pub(crate) fn index(&self, variable: &'static str) -> Option<Sourced> {
+        Some(Sourced { value: self.get(variable)?.trim().parse().ok()?, variable })
+    }
+
+    /// A variable that holds a positive integer.
+    pub(crate) fn count(&self, variable: &'static str) -> Option<Sourced> {
+        self.index(variable).filter(|count| count.value > 0)
+    }
+
+    /// The first of these variables that holds a positive integer.
+    pub(super) fn first_count(&self, names: &[&'static str]) -> Option<Sourced> {
+        names.iter().find_map(|name| self.count(name))
+    }
+
+    pub(super) fn mask_secrets(&mut self) {
+        for entry in self.entries.iter_mut().filter(|entry| entry.setting.secrecy.is_some()) {
+            let Setting { name, text, certainty, secrecy } = &*entry.setting;
+            let text = secrets::masked(name, text).into();
+            entry.setting =
+                Arc::new(Setting { name: name.clone(), text, certainty: *certainty, secrecy: *secrecy });
+        }
     }
 }
 
 impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Variables {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
-        Self { values: pairs.into_iter().map(|(name, value)| (name.into(), (value.into(), None))).collect() }
+        let last_values: std::collections::BTreeMap<String, String> =
+            pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let settings = last_values.iter().map(|(name, value)| Setting::new(name, value, Certainty::Known));
+        Self { entries: settings.map(|setting| Entry { setting: Arc::new(setting), line: None }).collect() }
     }
 }

@@ -1,0 +1,114 @@
+//! One number for a job script: nodes, ranks or GPUs.
+
+use super::gpu_mask::GpuMask;
+use super::job::Job;
+use super::size::{Evidence, LOWER_BOUND, Size};
+use super::{Dumps, Variables};
+use crate::text::counted;
+use crate::{Error, Result};
+
+const HOST_FILES: [&str; 5] =
+    ["PBS_NODEFILE", "PE_HOSTFILE", "LSB_DJOB_HOSTFILE", "LSB_DJOB_RANKFILE", "COBALT_NODEFILE"];
+const NOTHING_DISTRIBUTED: &str = "no sign of a distributed job";
+
+/// A number, and where it came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Count {
+    /// The number.
+    pub value: u32,
+    /// The variable or the reasoning behind it.
+    pub source: String,
+}
+
+impl Count {
+    fn new(value: u32, source: impl Into<String>) -> Self {
+        Self { value, source: source.into() }
+    }
+
+    fn of(evidence: &Evidence) -> Self {
+        Self::new(evidence.value, &evidence.source)
+    }
+}
+
+impl Dumps {
+    /// The job's nodes. Without better evidence that is 1 if nothing is distributed, and else the world
+    /// size over the GPUs of a node, as in ML Flashpoint. `gpus_per_node` replaces the visible GPUs there.
+    pub fn count_nodes(&self, gpus_per_node: Option<u32>) -> Result<Count> {
+        let jobs = Job::all(&self.paste.dumps);
+        let (size, variables) = (Size::of(&jobs[0], self.allocation.as_ref()), jobs[0].lead().variables);
+        if let Some(nodes) =
+            size.nodes.first().filter(|nodes| nodes.source != LOWER_BOUND || size.ranks.is_empty())
+        {
+            return Ok(Count::of(nodes));
+        }
+        let Some(world) = size.ranks.first() else {
+            return match variables.first_set(&HOST_FILES) {
+                Some(name) => {
+                    Err(Error::new(format!("the hosts are in the file that {name} names, which is not here"))
+                        .with_hint("run this inside the job, or set NNODES"))
+                }
+                None => Ok(Count::new(1, NOTHING_DISTRIBUTED)),
+            };
+        };
+        if world.value == 1 {
+            return Ok(Count::of(world));
+        }
+        let gpus = gpus_per_node
+            .map_or_else(|| self.visible_gpus(variables, None), |gpus| Count::new(gpus, "--gpus-per-node"));
+        let problem = match world.value.checked_rem(gpus.value) {
+            Some(0) => {
+                let source =
+                    format!("{} over {} a node ({})", world.source, counted(gpus.value, "GPU"), gpus.source);
+                return Ok(Count::new(world.value / gpus.value, source));
+            }
+            Some(_) => format!(
+                "the world size ({}) is not evenly divisible by the GPU count per node ({})",
+                world.value, gpus.value
+            ),
+            None => format!(
+                "no GPUs are visible, so the world size ({}) does not give the node count",
+                world.value
+            ),
+        };
+        Err(Error::new(problem).with_hint("set NNODES, or pass --gpus-per-node"))
+    }
+
+    /// The world size; 1 if nothing is distributed.
+    pub fn count_ranks(&self) -> Result<Count> {
+        let jobs = Job::all(&self.paste.dumps);
+        let size = Size::of(&jobs[0], self.allocation.as_ref());
+        let is_distributed =
+            size.node_count() > Some(1) || jobs[0].processes.iter().any(|it| it.rank > Some(0));
+        match size.ranks.first() {
+            Some(world) => Ok(Count::of(world)),
+            None if is_distributed => Err(Error::new(
+                "the job is distributed, but no variable holds its world size",
+            )
+            .with_hint("run this under the launcher, or set WORLD_SIZE; a scheduler's slots are not ranks")),
+            None => Ok(Count::new(1, NOTHING_DISTRIBUTED)),
+        }
+    }
+
+    /// The GPUs that the first rank can see, on a node that has `gpus_per_node`; 0 without any.
+    pub fn count_gpus(&self, gpus_per_node: Option<u32>) -> Count {
+        let installed = gpus_per_node.map(|gpus| Count::new(gpus, "--gpus-per-node"));
+        self.visible_gpus(Job::all(&self.paste.dumps)[0].lead().variables, installed)
+    }
+
+    fn visible_gpus(&self, variables: &Variables, installed: Option<Count>) -> Count {
+        let probed =
+            self.installed_gpus.filter(|&gpus| gpus > 0).map(|gpus| Count::new(gpus, "this machine's GPUs"));
+        let installed = installed.or(probed);
+        if let Some(mask) = GpuMask::of(variables) {
+            let mask = mask.on_node_with(installed.map_or(usize::MAX, |gpus| gpus.value as usize));
+            return Count::new(mask.gpus.len() as u32, mask.variable);
+        }
+        let granted = || {
+            variables
+                .first_count(&["SLURM_GPUS_ON_NODE", "SM_NUM_GPUS"])
+                .map(|gpus| Count::new(gpus.value, gpus.variable))
+        };
+        installed.or_else(granted).unwrap_or_else(|| Count::new(0, "no sign of a GPU"))
+    }
+}

@@ -1,0 +1,210 @@
+//! What some dumps say of their job, and what is wrong with it.
+
+use std::fmt::Write;
+
+use super::job::Job;
+use super::read::Paste;
+use super::size::Size;
+use super::summary::{self, Fact};
+use super::tables::{self, Member, Row};
+use super::{Dumps, Selection, Variables, rules};
+use crate::node::Node;
+use crate::text::counted;
+use crate::{Finding, Report, Result, Style, checks, printable};
+
+/// Where long values wrap.
+const WIDTH: usize = 48;
+const BLIND_SPOTS: &str = "A dump cannot show firewalls, routes, PCI access control (ACS) or the IOMMU,\n\
+    configuration files such as /etc/nccl.conf, or an MPI library that does not match its mpirun.";
+
+/// How to diagnose. Start from the default.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The variables to show. The checks see all of them.
+    pub selection: Selection,
+    /// The ids of checks to silence.
+    pub ignore: Vec<String>,
+    /// The job's kind of node, for the checks that compare with its GPUs, NICs and CPUs.
+    pub node: Option<Node>,
+    /// Leave secrets unmasked.
+    pub show_secrets: bool,
+}
+
+/// A job summary, tables of variables and findings.
+#[derive(Clone, Debug)]
+pub struct Diagnosis {
+    origin: Origin,
+    scheduler: &'static str,
+    nodes: Option<u32>,
+    world_size: Option<u32>,
+    facts: Vec<Fact>,
+    members: Vec<Member>,
+    cluster: Vec<Row>,
+    runtime: Vec<Row>,
+    findings: Vec<Finding>,
+    ignored: usize,
+    has_node: bool,
+    selection: Selection,
+    /// Every dump of every job, under its name.
+    dumps: Vec<(String, Variables)>,
+}
+
+/// What was read.
+#[derive(Clone, Debug, serde::Serialize)]
+struct Origin {
+    shape: String,
+    dumps: usize,
+    /// Those that are checked, but are in no table.
+    dumps_of_other_jobs: usize,
+    skipped_lines: usize,
+    replaced_values: usize,
+}
+
+impl Dumps {
+    /// Describes and checks the job. Fails only if an id to ignore names no check.
+    pub fn diagnose(self, options: &Options) -> Result<Diagnosis> {
+        let ignore = options.ignore.iter().map(|id| Ok(checks::find(id)?.id)).collect::<Result<Vec<_>>>()?;
+        let shape = self.paste.description();
+        let Paste { mut dumps, skipped, replaced, .. } = self.paste;
+        // Nothing after this line can leak a secret, since nothing after it holds one.
+        if !options.show_secrets {
+            dumps.iter_mut().for_each(|dump| dump.variables.mask_secrets());
+        }
+        let jobs = Job::all(&dumps);
+        let (job, size) = (&jobs[0], Size::of(&jobs[0], self.allocation.as_ref()));
+        let mut findings = rules::run(&jobs, &size, options.node.as_ref());
+        let found = findings.len();
+        findings.retain(|finding| !ignore.contains(&&*finding.check));
+        let processes = jobs.iter().flat_map(|job| &job.processes);
+        Ok(Diagnosis {
+            origin: Origin {
+                shape,
+                dumps: dumps.len(),
+                dumps_of_other_jobs: dumps.len() - job.processes.len(),
+                skipped_lines: skipped,
+                replaced_values: replaced,
+            },
+            scheduler: job.scheduler().map_or("none", |(scheduler, _)| scheduler.id()),
+            nodes: size.node_count(),
+            world_size: size.world_size(),
+            facts: summary::facts(job, &size),
+            members: tables::members(job),
+            cluster: tables::rows(job, |name| options.selection.in_cluster(name)),
+            runtime: tables::rows(job, |name| options.selection.in_runtime(name)),
+            ignored: found - findings.len(),
+            findings,
+            has_node: options.node.is_some(),
+            selection: options.selection.clone(),
+            dumps: processes
+                .map(|it| {
+                    (it.rank.map_or_else(|| it.name(), |rank| format!("rank {rank}")), it.variables.clone())
+                })
+                .collect(),
+        })
+    }
+}
+
+impl Diagnosis {
+    /// What is wrong, the most serious first. Each points at a line, where the dump came from a text.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// One line on what was read: its shape, how many dumps, and how many lines were skipped.
+    pub fn origin(&self) -> String {
+        let Origin { shape, dumps, dumps_of_other_jobs, skipped_lines, replaced_values } = &self.origin;
+        let mut text =
+            format!("Read {shape}: {}, {} skipped.", counted(dumps, "dump"), counted(skipped_lines, "line"));
+        if *replaced_values > 0 {
+            let _ = write!(text, " Later lines replaced {}.", counted(replaced_values, "value"));
+        }
+        if *dumps_of_other_jobs > 0 {
+            let others = counted(dumps_of_other_jobs, "dump");
+            let _ = write!(
+                text,
+                " The tables leave out {others} of another job, step or script; the checks do not."
+            );
+        }
+        text
+    }
+
+    /// The summary, the tables and the findings, with long values wrapped.
+    pub fn report(&self) -> Report {
+        self.report_for(Style::Text)
+    }
+
+    /// The report for one style. A spreadsheet gets each value on one line.
+    pub fn report_for(&self, style: Style) -> Report {
+        let width = if style == Style::Csv { usize::MAX / 2 } else { WIDTH };
+        let mut report = Report::default();
+        report.text(self.origin());
+        report.table(tables::of_facts(&self.facts, width));
+        report.table(tables::of_members(&self.members, width));
+        report.table(tables::of_rows("Cluster variables", &self.cluster, width));
+        report.table(tables::of_rows("Runtime variables", &self.runtime, width));
+        report.findings(&self.findings);
+        if self.ignored > 0 {
+            report.text(format!("{} ignored.", counted(self.ignored, "finding")));
+        }
+        if self.findings.is_empty() {
+            let unchecked = if self.has_node {
+                ""
+            } else {
+                "\nWith --node, it is also checked against the node's GPUs, NICs and CPUs."
+            };
+            report.text(format!("No findings. {BLIND_SPOTS}{unchecked}"));
+        }
+        report
+    }
+
+    /// The same as one line of JSON, with every value of every variable.
+    pub fn to_json(&self) -> String {
+        #[derive(serde::Serialize)]
+        struct Document<'a> {
+            schema: &'a str,
+            read: &'a Origin,
+            scheduler: &'a str,
+            nodes: Option<u32>,
+            world_size: Option<u32>,
+            summary: &'a [Fact],
+            dumps: &'a [Member],
+            cluster: &'a [Row],
+            runtime: &'a [Row],
+            findings: &'a [Finding],
+        }
+        let document = Document {
+            schema: "rankplan.env/1",
+            read: &self.origin,
+            scheduler: self.scheduler,
+            nodes: self.nodes,
+            world_size: self.world_size,
+            summary: &self.facts,
+            dumps: &self.members,
+            cluster: &self.cluster,
+            runtime: &self.runtime,
+            findings: &self.findings,
+        };
+        serde_json::to_string(&document).expect("plain data")
+    }
+
+    /// ESPnet's two blocks. Several dumps each get a header, as from `head`.
+    pub fn to_log(&self) -> String {
+        let mut log = String::new();
+        for (name, variables) in &self.dumps {
+            if self.dumps.len() > 1 {
+                let _ = writeln!(log, "==> {} <==", printable(name));
+            }
+            log += &block("Cluster", variables, |name| self.selection.in_cluster(name));
+            log += &block("Runtime", variables, |name| self.selection.in_runtime(name));
+        }
+        log
+    }
+}
+
+fn block(title: &str, variables: &Variables, is_selected: impl Fn(&str) -> bool) -> String {
+    let selected = variables.iter().filter(|(name, _)| is_selected(name));
+    let lines: String =
+        selected.map(|(name, value)| format!("{}={}\n", printable(name), printable(value))).collect();
+    format!("{title} env:\n{}", if lines.is_empty() { "(none)\n" } else { &lines })
+}

@@ -1,0 +1,148 @@
+//! Which GPUs `CUDA_VISIBLE_DEVICES` and its relatives leave visible.
+
+use std::fmt;
+
+use super::Variables;
+use crate::limits;
+use crate::text::quoted;
+
+pub(super) const CUDA: &str = "CUDA_VISIBLE_DEVICES";
+pub(super) const HIP: &str = "HIP_VISIBLE_DEVICES";
+pub(super) const ROCR: &str = "ROCR_VISIBLE_DEVICES";
+
+/// One entry of a mask.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum GpuName {
+    Index(u32),
+    /// `GPU-...` or `MIG-...`, perhaps shortened.
+    Uuid(String),
+}
+
+/// A mask as the driver reads it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct GpuMask {
+    pub(crate) variable: &'static str,
+    /// The GPUs that the process numbers from 0.
+    pub(crate) gpus: Vec<GpuName>,
+    /// Why there are fewer than the value seems to name.
+    pub(super) fault: Option<String>,
+}
+
+impl GpuMask {
+    /// What a process can see. `None` if no mask is set, which leaves every GPU visible.
+    pub(crate) fn of(variables: &Variables) -> Option<Self> {
+        let Some(variable) = variables.first_set(&[HIP, CUDA]) else { return Self::named(variables, ROCR) };
+        let mut mask = Self::named(variables, variable)?;
+        // Slurm sets CUDA's and ROCm's masks alike whatever the GPUs are, so that shows no stacking.
+        let is_stacked = variable == HIP || variables.get(ROCR) != variables.get(CUDA);
+        if let Some(outer) = Self::named(variables, ROCR)
+            .filter(|outer| is_stacked && (variable == HIP || !outer.gpus.is_empty()))
+        {
+            let pick = |gpu: GpuName| match gpu {
+                GpuName::Index(index) => outer.gpus.get(index as usize).cloned(),
+                uuid => Some(uuid),
+            };
+            mask.gpus = mask.gpus.into_iter().map_while(pick).collect();
+        }
+        Some(mask)
+    }
+
+    pub(super) fn named(variables: &Variables, variable: &'static str) -> Option<Self> {
+        Some(Self::parse(variable, variables.get(variable)?))
+    }
+
+    pub(super) fn parse(variable: &'static str, value: &str) -> Self {
+        let mut mask = Self { variable, gpus: Vec::new(), fault: None };
+        if Self::hides_all_on_purpose(value) {
+            return mask;
+        }
+        let value = value.trim();
+        for entry in value.strip_suffix(',').unwrap_or(value).split(',').map(str::trim).take(limits::GPUS) {
+            let digits = &entry[..entry.bytes().take_while(u8::is_ascii_digit).count()];
+            let kind = ["GPU-", "MIG-"].into_iter().find(|kind| entry.starts_with(kind));
+            let is_like_the_first = match mask.gpus.first() {
+                None => true,
+                Some(GpuName::Index(_)) => kind.is_none(),
+                Some(GpuName::Uuid(first)) => kind.is_some_and(|kind| first.starts_with(kind)),
+            };
+            let gpu = digits
+                .parse()
+                .ok()
+                .map(GpuName::Index)
+                .or_else(|| kind.map(|_| GpuName::Uuid(entry.to_owned())));
+            let Some(gpu) = gpu.filter(|_| is_like_the_first) else {
+                mask.fault.get_or_insert(format!("ends at {}", quoted(entry)));
+                break;
+            };
+            if mask.gpus.contains(&gpu) {
+                return Self { variable, gpus: Vec::new(), fault: Some(format!("names {gpu} twice")) };
+            }
+            if kind.is_none() && digits != entry {
+                mask.fault.get_or_insert(format!("has {}, which is read as {gpu}", quoted(entry)));
+            }
+            mask.gpus.push(gpu);
+        }
+        mask
+    }
+
+    pub(super) fn hides_all_on_purpose(value: &str) -> bool {
+        ["", "-1", "NoDevFiles"].contains(&value.trim())
+    }
+
+    /// The mask on a node with this many GPUs: it ends at the first index that the node lacks.
+    pub(crate) fn on_node_with(mut self, gpus: usize) -> Self {
+        let is_absent = |gpu: &GpuName| matches!(gpu, GpuName::Index(index) if *index as usize >= gpus);
+        if let Some(at) = self.gpus.iter().position(is_absent) {
+            self.fault = Some(format!("names GPU {}, but the node has {gpus}", self.gpus[at]));
+            self.gpus.truncate(at);
+        }
+        self
+    }
+}
+
+impl fmt::Display for GpuName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Index(index) => index.fmt(f),
+            Self::Uuid(uuid) => f.write_str(&crate::text::shorten(uuid, 60)),
+        }
+    }
+}
+
+impl fmt::Display for GpuMask {
+    /// `0,2`, or `none`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<String> = self.gpus.iter().map(GpuName::to_string).collect();
+        f.write_str(&if names.is_empty() { "none".to_owned() } else { names.join(",") })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn masks_are_read_as_the_driver_reads_them() {
+        for (value, visible, is_faulty) in [
+            ("3, 1,", "3,1", false),
+            ("GPU-8a,GPU-9b", "GPU-8a,GPU-9b", false),
+            ("-1", "none", false),
+            ("0,2,-1,1", "0,2", true),
+            ("0-3", "0", true),
+            ("0 1", "0", true),
+            ("\"0,1\"", "none", true),
+            ("all", "none", true),
+            ("0,1,0", "none", true),
+            ("GPU-8a,1", "GPU-8a", true),
+        ] {
+            let mask = GpuMask::parse(CUDA, value);
+            assert_eq!((&*mask.to_string(), mask.fault.is_some()), (visible, is_faulty), "{value}");
+        }
+    }
+
+    #[test]
+    fn hip_indexes_what_rocr_leaves() {
+        let variables = Variables::from_iter([(ROCR, "4,5,6"), (HIP, "2,0,3")]);
+        assert_eq!(GpuMask::of(&variables).unwrap().to_string(), "6,4");
+    }
+}

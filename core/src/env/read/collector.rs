@@ -1,0 +1,251 @@
+//! Gathering the variables that readers find, and deciding where one dump ends and the next begins.
+
+use std::hash::BuildHasher;
+use std::mem::take;
+use std::sync::Arc;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::labels::{MOST_DUMPS, Stream};
+use super::{Dump, Paste, Script, names, offset};
+use crate::env::variables::{Certainty, Entry, Setting};
+use crate::env::{Variables, launcher, secrets};
+use crate::{Result, limits};
+
+const MOST_VARIABLES: usize = 1 << 24;
+const MOST_DISTINCT_VARIABLES: usize = 1 << 20;
+
+/// One copy of each name and value, however many ranks have it.
+#[derive(Default)]
+pub(super) struct Pool {
+    by_hash: FxHashMap<u64, Arc<Setting>>,
+    taken: usize,
+}
+
+impl Pool {
+    fn share(&mut self, name: &str, text: &str, certainty: Certainty) -> Arc<Setting> {
+        let new = || Arc::new(Setting::new(name, text, certainty));
+        let pooled = self.by_hash.entry(FxBuildHasher.hash_one((name, text, certainty))).or_insert_with(new);
+        let is_same = (&*pooled.name, &*pooled.text, pooled.certainty) == (name, text, certainty);
+        if is_same { pooled.clone() } else { new() }
+    }
+
+    fn enforce_limits(&self) -> Result<()> {
+        limits::enforce(self.taken as u64, MOST_VARIABLES, "variables")?;
+        limits::enforce(self.by_hash.len() as u64, MOST_DISTINCT_VARIABLES, "different variables")
+    }
+}
+
+/// One variable as a reader found it.
+pub(super) struct Found<'a> {
+    pub shape: &'static str,
+    pub name: &'a str,
+    pub value: &'a str,
+    /// The value as it is written, quotes included: a slice of the stream.
+    pub written: &'a str,
+    pub certainty: Certainty,
+}
+
+impl<'a> Found<'a> {
+    pub fn known(shape: &'static str, name: &'a str, value: &'a str, written: &'a str) -> Self {
+        Self { shape, name, value, written, certainty: Certainty::Known }
+    }
+}
+
+type Entries = FxHashMap<Arc<str>, Entry>;
+
+/// Turns the variables of one stream into dumps.
+pub(super) struct Collector<'a> {
+    stream: &'a Stream,
+    file: Option<&'a str>,
+    paste: &'a mut Paste,
+    pool: &'a mut Pool,
+    /// The dump being read.
+    dump: Dump,
+    settled: Entries,
+    /// What has come since a name was repeated. It is more of this dump, or the start of the next: only a
+    /// name with another value can tell.
+    pending: Option<Entries>,
+    pending_host: Option<String>,
+    first_name: Option<Arc<str>>,
+    last_shape: &'static str,
+    directives: usize,
+    /// In this section, `A='b'` has the value `b`.
+    pub quotes_like_a_shell: bool,
+    /// Where this section's script starts, as an offset in the stream.
+    script_start: Option<usize>,
+    /// A quote was never closed, so none is followed past its line again.
+    pub has_loose_quote: bool,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(stream: &'a Stream, file: Option<&'a str>, paste: &'a mut Paste, pool: &'a mut Pool) -> Self {
+        Self {
+            stream,
+            file,
+            paste,
+            pool,
+            dump: Dump::default(),
+            settled: Entries::default(),
+            pending: None,
+            pending_host: None,
+            first_name: None,
+            last_shape: "",
+            directives: 0,
+            quotes_like_a_shell: false,
+            script_start: None,
+            has_loose_quote: false,
+        }
+    }
+
+    pub fn start_section(&mut self, quotes_like_a_shell: bool, script_start: Option<&str>) {
+        self.quotes_like_a_shell = quotes_like_a_shell;
+        self.script_start = script_start.map(|start| offset(start, &self.stream.text));
+    }
+
+    pub fn is_in_script(&self, line: &str) -> bool {
+        self.script_start.is_some_and(|start| offset(line, &self.stream.text) >= start)
+    }
+
+    pub fn script(&mut self) -> &mut Script {
+        self.dump.script.get_or_insert_default()
+    }
+
+    pub fn line_of(&self, part: &str) -> u32 {
+        self.stream.locate(part).0
+    }
+
+    /// How many variables and directives have been found so far.
+    pub fn taken(&self) -> usize {
+        self.pool.taken + self.directives
+    }
+
+    pub fn skip(&mut self, lines: usize) {
+        self.paste.skipped += lines;
+    }
+
+    pub fn take_directive(&mut self, shape: &'static str) {
+        self.directives += 1;
+        self.note_shape(shape);
+    }
+
+    pub fn mark_as_excerpt(&mut self) {
+        self.dump.is_excerpt = true;
+    }
+
+    pub fn enforce_limits(&self) -> Result<()> {
+        self.pool.enforce_limits()?;
+        limits::enforce(self.paste.dumps.len() as u64, MOST_DUMPS, "dumps")
+    }
+
+    /// What follows is one block: all of it belongs to this dump, or all of it to the next.
+    pub fn start_block(&mut self, host: Option<&str>) {
+        self.settle();
+        self.pending = Some(Entries::default());
+        self.pending_host = host.map(str::to_owned);
+    }
+
+    /// A variable of a listing, where a second value for a name suggests a second process.
+    pub fn list(&mut self, found: Found<'_>) {
+        let Some(entry) = self.entry(&found) else { return };
+        let name = entry.setting.name.clone();
+        if self.pending.as_ref().is_some_and(|pending| pending.contains_key(&name)) {
+            self.settle();
+        }
+        match self.settled.get(&name).map(|earlier| &earlier.setting) {
+            Some(earlier) if *earlier == entry.setting => drop(self.pending.get_or_insert_default()),
+            Some(earlier) if earlier.certainty == Certainty::Known && self.starts_a_dump(&name) => {
+                self.next_dump()
+            }
+            Some(_) => return self.replace(entry),
+            None => {}
+        }
+        self.first_name.get_or_insert_with(|| name.clone());
+        self.pending.as_mut().unwrap_or(&mut self.settled).insert(name, entry);
+    }
+
+    /// A variable that a command sets, where a second value replaces the first.
+    pub fn assign(&mut self, found: Found<'_>) {
+        if let Some(entry) = self.entry(&found) {
+            self.settle();
+            self.replace(entry);
+        }
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        self.settle();
+        self.settled.remove(name);
+    }
+
+    fn replace(&mut self, entry: Entry) {
+        let earlier = self.settled.get(&entry.setting.name);
+        if earlier.is_none_or(|earlier| earlier.setting != entry.setting) {
+            self.paste.replaced +=
+                usize::from(earlier.is_some_and(|it| it.setting.certainty == Certainty::Known));
+            self.settled.insert(entry.setting.name.clone(), entry);
+        }
+    }
+
+    fn starts_a_dump(&self, name: &str) -> bool {
+        let is_first_of_a_listing = self.first_name.as_deref() == Some(name) && self.settled.len() > 1;
+        names::is_conventional(name)
+            && (self.pending.is_some() || is_first_of_a_listing || launcher::tells_processes_apart(name))
+    }
+
+    /// `None` past a limit, which is reported once the reader returns.
+    fn entry(&mut self, found: &Found<'_>) -> Option<Entry> {
+        self.enforce_limits().ok()?;
+        self.pool.taken += 1;
+        self.note_shape(found.shape);
+        let setting = self.pool.share(found.name, found.value, found.certainty);
+        if setting.secrecy.is_some() && secrets::by_name(found.name, found.value).is_some() {
+            self.note_secret(found.written);
+        }
+        Some(Entry { setting, line: Some(self.line_of(found.written)) })
+    }
+
+    fn note_shape(&mut self, shape: &'static str) {
+        if std::mem::replace(&mut self.last_shape, shape) != shape {
+            self.paste.shapes.insert(shape);
+        }
+    }
+
+    fn note_secret(&mut self, written: &str) {
+        let unquoted =
+            |quote| written.strip_prefix('$').unwrap_or(written).strip_prefix(quote)?.strip_suffix(quote);
+        let inside = unquoted('"').or_else(|| unquoted('\'')).unwrap_or(written);
+        for part in inside.lines().map(str::trim).filter(|part| !part.is_empty()) {
+            let start = self.stream.locate(part).1;
+            self.paste.secrets.push(start..start + part.len());
+        }
+    }
+
+    fn settle(&mut self) {
+        for (name, entry) in self.pending.take().unwrap_or_default() {
+            self.settled.entry(name).or_insert(entry);
+        }
+        self.dump.label.host = self.dump.label.host.take().or(self.pending_host.take());
+    }
+
+    fn next_dump(&mut self) {
+        let entries: Vec<Entry> = take(&mut self.settled).into_values().collect();
+        let mut dump = take(&mut self.dump);
+        self.settle();
+        if entries.is_empty() && dump.script.as_ref().is_none_or(|script| script.scheduler.is_none()) {
+            return;
+        }
+        let own_host = dump.label.host.take();
+        dump.label = self.stream.label.clone();
+        dump.label.host = dump.label.host.or(own_host);
+        dump.input = self.file.map(str::to_owned);
+        dump.variables = Variables::from_entries(entries);
+        self.paste.label_shapes.extend(self.stream.label_shape);
+        self.paste.dumps.push(dump);
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.settle();
+        self.next_dump();
+        self.enforce_limits()
+    }
+}

@@ -1,0 +1,255 @@
+//! The labels that launchers put before each line, and sorting lines by them.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{names, offset};
+use crate::hosts::validate_name;
+use crate::{Result, limits};
+
+const OPEN_MPI: &str = "Open MPI's tags";
+const MOST_LINES: usize = 1 << 24;
+pub(super) const MOST_DUMPS: usize = 1 << 19;
+
+/// What the text around a dump says of its process.
+#[derive(Clone, Debug, Default)]
+pub struct Label {
+    /// The outermost label, or the file's name. Empty if there is neither.
+    pub text: String,
+    pub rank: Option<u32>,
+    pub host: Option<String>,
+}
+
+/// The lines of one process, without their labels.
+#[derive(Default)]
+pub(super) struct Stream {
+    pub label: Label,
+    pub label_shape: Option<&'static str>,
+    pub text: String,
+    /// The lines that are not blank.
+    lines: Vec<Origin>,
+}
+
+struct Origin {
+    in_stream: u32,
+    in_input: u32,
+    number: u32,
+}
+
+impl Stream {
+    /// A text that has no labels.
+    pub fn whole(text: &str, file: Option<&str>) -> Result<Self> {
+        limits::enforce(memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64, MOST_LINES, "lines")?;
+        let label = Label { text: file.unwrap_or_default().to_owned(), ..Label::default() };
+        let mut stream = Self { label, ..Self::default() };
+        for (line, number) in text.split('\n').zip(1..) {
+            stream.push(line, text, number);
+        }
+        stream.text.pop();
+        Ok(stream)
+    }
+
+    fn push(&mut self, line: &str, input: &str, number: u32) {
+        if !line.is_empty() {
+            self.lines.push(Origin {
+                in_stream: self.text.len() as u32,
+                in_input: offset(line, input) as u32,
+                number,
+            });
+        }
+        self.text.push_str(line);
+        self.text.push('\n');
+    }
+
+    /// The line number of a slice of this stream, and its offset in the input.
+    pub fn locate(&self, part: &str) -> (u32, usize) {
+        let at = offset(part, &self.text) as u32;
+        let origin = &self.lines[self.lines.partition_point(|line| line.in_stream <= at).saturating_sub(1)];
+        (origin.number, (origin.in_input + at.saturating_sub(origin.in_stream)) as usize)
+    }
+}
+
+/// One label at the start of a line.
+struct Tag<'a> {
+    shape: &'static str,
+    /// What tells this process from the others.
+    text: &'a str,
+    rank: Option<u32>,
+    host: Option<&'a str>,
+    rest: &'a str,
+}
+
+impl<'a> Tag<'a> {
+    fn new(shape: &'static str, text: &'a str, rest: &'a str) -> Self {
+        Self { shape, text, rank: None, host: None, rest: rest.strip_prefix(' ').unwrap_or(rest) }
+    }
+}
+
+const TAGS: [fn(&str) -> Option<Tag<'_>>; 7] = [srun, open_mpi, torch, hydra, pals, ray, container];
+
+/// `3: `, also from Flux and jsrun. Numbers are padded to one width.
+fn srun(line: &str) -> Option<Tag<'_>> {
+    let (digits, rest) = number(line.trim_start_matches(' '))?;
+    let rest = rest.strip_prefix(':').filter(|rest| rest.is_empty() || rest.starts_with(' '))?;
+    Some(Tag { rank: Some(digits.parse().ok()?), ..Tag::new("rank labels", digits, rest) })
+}
+
+/// `[1,3]<stdout>:`, perhaps after a time, and perhaps with `[host:pid]` in the middle.
+fn open_mpi(line: &str) -> Option<Tag<'_>> {
+    let end = head(line).find("]<std")?;
+    let rest = ["]<stdout>", "]<stderr>"].iter().find_map(|name| line[end..].strip_prefix(name))?;
+    let mut groups = line[..end].split('[').skip(1).map(|group| group.trim_end_matches([']', ' ']));
+    let text =
+        groups.find(|group| group.rsplit_once(',').is_some_and(|(_, rank)| rank.parse::<u32>().is_ok()))?;
+    let rank = text.rsplit(',').next()?.parse().ok();
+    let host = groups.next().and_then(|group| Some(group.split_once(':')?.0));
+    Some(Tag { shape: OPEN_MPI, text, rank, host, rest: rest.strip_prefix(':').unwrap_or(rest) })
+}
+
+/// `[rank3]:` or `[Rank 3]`, perhaps after a time; or torchrun's `[default3]:`, which holds a local rank.
+fn torch(line: &str) -> Option<Tag<'_>> {
+    head(line).match_indices('[').find_map(|(at, _)| {
+        let inside = &line[at + 1..];
+        let word = ["rank", "Rank", "RANK", "default"].into_iter().find(|word| inside.starts_with(word))?;
+        let (digits, rest) = number(inside[word.len()..].trim_start_matches([' ', ':']))?;
+        let text = &inside[..inside.len() - rest.len()];
+        let rest = rest.strip_prefix(']')?;
+        let rank = digits.parse().ok().filter(|_| word != "default");
+        Some(Tag { rank, ..Tag::new("PyTorch's labels", text, rest.strip_prefix(':').unwrap_or(rest)) })
+    })
+}
+
+/// `[3] `.
+fn hydra(line: &str) -> Option<Tag<'_>> {
+    let (digits, rest) = number(line.strip_prefix('[')?)?;
+    let rest = rest.strip_prefix(']').filter(|rest| rest.is_empty() || rest.starts_with(' '))?;
+    Some(Tag { rank: Some(digits.parse().ok()?), ..Tag::new("rank labels", digits, rest) })
+}
+
+/// `x3001c0s1b0n0 3: `.
+fn pals(line: &str) -> Option<Tag<'_>> {
+    let (host, rest) = head(line).split_once(' ').map(|(host, _)| (host, &line[host.len() + 1..]))?;
+    let is_host = is_host_name(host) && host.contains(|c: char| c.is_ascii_digit());
+    Some(Tag { host: Some(host), ..srun(rest).filter(|_| is_host)? })
+}
+
+/// `(Worker pid=12, ip=192.0.2.1) `.
+fn ray(line: &str) -> Option<Tag<'_>> {
+    let (text, rest) = line.strip_prefix('(')?.split_once(')').filter(|(text, _)| text.contains("pid="))?;
+    let host = text.split_once("ip=").and_then(|(_, address)| address.split(',').next());
+    Some(Tag { host, ..Tag::new("Ray's labels", text, rest) })
+}
+
+/// `[pod/name/container] ` from kubectl, or `name-1  | ` from Compose.
+fn container(line: &str) -> Option<Tag<'_>> {
+    let (text, rest) = match line.strip_prefix("[pod/") {
+        Some(inside) => inside.split_once(']')?,
+        None => {
+            let name = head(line).split_once('|')?.0;
+            let is_replica = name.ends_with(' ') && name.trim_end().ends_with(|c: char| c.is_ascii_digit());
+            (is_replica && is_host_name(name.trim_end()))
+                .then(|| (name.trim_end(), &line[name.len() + 1..]))?
+        }
+    };
+    Some(Tag::new("container labels", text, rest))
+}
+
+/// `host: `, from pdsh or clush. YAML and prose start alike, so a host counts once a variable follows it.
+fn host<'a>(line: &'a str, seen: &mut FxHashSet<&'a str>) -> Option<Tag<'a>> {
+    const KEYS_AND_LEVELS: &str = "args cmd command debug env environment error example export hint info log \
+        message msg name note output run script stderr stdout value values warning";
+    let name = head(line).split_once(':')?.0;
+    let rest = Some(&line[name.len() + 1..]).filter(|rest| rest.is_empty() || rest.starts_with(' '))?;
+    if !seen.contains(name) {
+        let content = rest.trim_start();
+        let is_variable = names::assignment(content).is_some()
+            || ["declare -x ", "export ", "{'", "{\"", "environ("]
+                .iter()
+                .any(|start| content.starts_with(start));
+        let is_host = is_host_name(name) || name.parse::<std::net::Ipv4Addr>().is_ok();
+        if !is_variable || !is_host || KEYS_AND_LEVELS.split(' ').any(|word| word == name) {
+            return None;
+        }
+        seen.insert(name);
+    }
+    Some(Tag { host: Some(name), ..Tag::new("host labels", name, rest) })
+}
+
+/// `host:pid:thread [device] NCCL INFO`. The line stays whole.
+fn nccl(line: &str) -> Option<Tag<'_>> {
+    let before = &line[..head(line).find("] NCCL INFO ")?];
+    let process = before.rsplit(' ').nth(1)?.rsplit_once(':')?.0;
+    Some(Tag { host: Some(process.split_once(':')?.0), ..Tag::new("NCCL's labels", process, line) })
+}
+
+fn is_host_name(name: &str) -> bool {
+    let is_word = name.starts_with(|c: char| c.is_ascii_uppercase())
+        && (!name.contains(|c: char| c.is_ascii_digit()) || name.contains('_'));
+    name.starts_with(|c: char| c.is_ascii_alphabetic()) && !is_word && validate_name(name).is_ok()
+}
+
+fn number(text: &str) -> Option<(&str, &str)> {
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    (digits > 0).then(|| text.split_at(digits))
+}
+
+/// As much of a line as can hold a label: nothing of a value, and nothing in quotes.
+fn head(line: &str) -> &str {
+    let is_plain = |byte: &u8| byte.is_ascii() && !b"='\"{".contains(byte);
+    &line[..line.bytes().take(160).take_while(is_plain).count()]
+}
+
+/// The name in `==> name <==`, which `head` and `tail` print above each file.
+fn file_header(line: &str) -> Option<&str> {
+    line.trim().strip_prefix("==> ")?.strip_suffix(" <==")
+}
+
+fn without_markdown_quoting(mut line: &str) -> &str {
+    while let Some(rest) = line.strip_prefix("> ").or(Some("").filter(|_| line == ">").map(|_| &line[1..])) {
+        line = rest;
+    }
+    line
+}
+
+/// Sorts the lines of a text into a stream for each label, in the order of their first lines.
+pub(super) fn split<'a>(text: &'a str, mut file: Option<&'a str>) -> Result<Vec<Stream>> {
+    const MOST_STACKED: usize = 3;
+    let mut streams: Vec<Stream> = Vec::new();
+    let mut by_label = FxHashMap::default();
+    let mut hosts = FxHashSet::default();
+    let mut open_mpi_pads = None;
+    let mut tags: Vec<Tag<'a>> = Vec::new();
+    let (mut section, mut filled_lines, mut is_after_header) = (0, 0, false);
+    for (line, number) in text.lines().zip(1..) {
+        let mut line = without_markdown_quoting(line);
+        if let Some(name) = file_header(line) {
+            (file, section, is_after_header) = (Some(name), number, true);
+            continue;
+        }
+        tags.clear();
+        while tags.len() < MOST_STACKED && !line.is_empty() && names::assignment(line).is_none() {
+            let tag = TAGS.iter().find_map(|read| read(line)).or_else(|| host(line, &mut hosts));
+            let Some(tag) = tag.or_else(|| nccl(line).filter(|_| tags.is_empty())) else { break };
+            // Open MPI 5 puts a space after its tag and Open MPI 4 does not: the first line tells which it is.
+            let is_padded = tag.shape == OPEN_MPI && *open_mpi_pads.get_or_insert(tag.rest.starts_with(' '));
+            line = tag.rest.strip_prefix(' ').filter(|_| is_padded).unwrap_or(tag.rest);
+            tags.push(tag);
+        }
+        let key: [&str; MOST_STACKED] =
+            std::array::from_fn(|index| tags.get(index).map_or("", |tag| tag.text));
+        let index = *by_label.entry((section, key)).or_insert_with(|| {
+            let label = Label {
+                text: tags.first().map(|tag| tag.text).or(file).unwrap_or_default().to_owned(),
+                rank: tags.iter().rev().find_map(|tag| tag.rank),
+                host: tags.iter().find_map(|tag| tag.host).map(str::to_owned),
+            };
+            let label_shape = tags.first().map(|tag| tag.shape).or(is_after_header.then_some("file headers"));
+            streams.push(Stream { label, label_shape, ..Stream::default() });
+            streams.len() - 1
+        });
+        streams[index].push(line, text, number);
+        filled_lines += u64::from(!line.is_empty());
+        limits::enforce(filled_lines, MOST_LINES, "lines")?;
+        limits::enforce(streams.len() as u64, MOST_DUMPS, "dumps")?;
+    }
+    Ok(streams)
+}

@@ -1,0 +1,116 @@
+//! `NAME=value` listings: `env`, `env -0` and `set`.
+
+use super::collector::{Collector, Found};
+use super::{Line, first_line, log, names, offset, script, shell};
+use crate::Result;
+use crate::env::catalogue;
+
+const ENV: &str = "`env` output";
+
+/// Whether NUL bytes separate the variables, as opposed to lying about in a damaged log.
+pub(super) fn is_nul_separated(text: &str) -> bool {
+    let variables_after = |separator| {
+        memchr::memchr_iter(separator, text.as_bytes())
+            .filter(|at| names::assignment(&text[at + 1..]).is_some())
+            .count()
+    };
+    let after_nul = variables_after(0);
+    let ends_an_entry = text.trim_end().strip_suffix('\0').is_some_and(|rest| !rest.contains('\0'));
+    (after_nul > 0 && after_nul * 4 >= variables_after(b'\n'))
+        || (ends_an_entry && variables_after(b'\n') == 0)
+}
+
+pub(super) fn read_nul_separated(text: &str, collector: &mut Collector<'_>) -> Result<()> {
+    for item in text.split('\0').filter(|item| !item.trim().is_empty()) {
+        // A prompt may stand above the first variable.
+        let below_prompt = || {
+            let line = item.lines().find(|line| names::assignment(line).is_some())?;
+            names::assignment(&item[offset(line, item)..]).filter(|_| !item.starts_with("BASH_FUNC_"))
+        };
+        match names::assignment(item).or_else(below_prompt) {
+            Some((name, value)) => collector.list(Found::known("`env -0` output", name, value, value)),
+            None => collector.skip(1),
+        }
+        collector.enforce_limits()?;
+    }
+    Ok(())
+}
+
+/// In `env` output a quote is part of the value; `set` and `.env` files quote as a shell does.
+pub(super) fn quotes_like_a_shell(section: &str) -> bool {
+    if memchr::memchr2(b'\'', b'"', section.as_bytes()).is_none() {
+        return false;
+    }
+    let needs_quotes = |text: &str| text.contains(|c: char| " \t()[]{}*?;&|<>$`\\!^'\"".contains(c));
+    let (mut quoted, mut plain, mut rightly_quoted, mut bare) = (0, 0, false, false);
+    for (name, value) in section.lines().filter_map(|line| names::assignment(line.trim())) {
+        let is_from_set =
+            ["BASH_VERSINFO", "OPTIND", "PPID", "IFS"].contains(&name) || value.starts_with("$'");
+        match value.strip_prefix(['\'', '"']) {
+            _ if is_from_set => return true,
+            Some(inside) => {
+                quoted += 1;
+                rightly_quoted |= value.starts_with('\'') && needs_quotes(inside.trim_end_matches('\''));
+            }
+            None => {
+                plain += 1;
+                bare |= needs_quotes(value);
+            }
+        }
+    }
+    quoted > plain || (rightly_quoted && !bare)
+}
+
+pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usize> {
+    let (name, value) = names::assignment(line.text)?;
+    if line.indent > 0 && !names::is_conventional(name) {
+        return None;
+    }
+    if collector.quotes_like_a_shell {
+        return shell::read_listed(line, collector, "`set` output");
+    }
+    if value.contains(' ') && catalogue::is_one_word(name) {
+        if value.ends_with(" \\") || value.split(' ').skip(1).any(script::is_program) {
+            return shell::read_command(line.onward, collector).map(|used| used.max(1));
+        }
+        if names::is_talked_about(name, value) || log::holds_another_variable(value) {
+            return None;
+        }
+    }
+    // The lines of a key would otherwise be skipped, or taken for variables when they end in `=`.
+    let value = if value.contains("-----BEGIN") { with_rest_of_key(value, line.onward) } else { value };
+    collector.list(Found::known(ENV, name, value, value));
+    Some(offset(value, line.onward) + value.len())
+}
+
+fn with_rest_of_key<'a>(value: &'a str, onward: &'a str) -> &'a str {
+    let is_of_key = |line: &&str| line.trim().chars().all(|c| c.is_ascii_alphanumeric() || "+/=".contains(c));
+    let last = onward.lines().skip(1).find(|line| !is_of_key(line)).filter(|line| line.contains("-----END"));
+    last.map_or(value, |last| &onward[offset(value, onward)..offset(last, onward) + last.len()])
+}
+
+/// A shell function, whose body may hold lines that look like variables.
+pub(super) fn skip_function(line: &Line<'_>, _: &mut Collector<'_>) -> Option<usize> {
+    let is_exported = line.text.starts_with("BASH_FUNC_") && line.text.contains("() {");
+    let second_line = || line.onward.get(first_line(line.onward).len() + 1..).map(first_line);
+    let is_listed = line.text.ends_with(" ()") && second_line().is_some_and(|second| second.trim() == "{");
+    if !is_exported && !is_listed {
+        return None;
+    }
+    // Bash indents a body. Without a closing brace, as after `grep`, the body ends with the indentation.
+    let mut end = line.text.len();
+    let mut body = line.onward.lines().skip(1 + usize::from(is_listed));
+    while let Some(inner) =
+        body.next().filter(|inner| !inner.starts_with("BASH_FUNC_") && !inner.ends_with(" () "))
+    {
+        let indent = inner.len() - inner.trim_start().len();
+        if indent <= line.indent && names::assignment(inner.trim_start()).is_some() {
+            break;
+        }
+        end = offset(inner, line.onward) + inner.len();
+        if indent <= line.indent && inner.trim() == "}" {
+            break;
+        }
+    }
+    Some(end)
+}

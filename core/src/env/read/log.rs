@@ -1,0 +1,155 @@
+//! Variables in log lines: after a time and a level, several to a line, or in NCCL's own messages.
+
+use super::collector::{Collector, Found};
+use super::{Line, names, offset, tree};
+use crate::env::catalogue;
+
+const SHAPE: &str = "log lines";
+const FROM_NCCL: &str = " set by environment to";
+
+/// A name, what joins it to its value, and the rest of the line.
+struct Mention<'a> {
+    name: &'a str,
+    joint: &'static str,
+    rest: &'a str,
+}
+
+/// The first name in a text that a value follows.
+fn next_mention(text: &str) -> Option<Mention<'_>> {
+    let mut rest = text;
+    loop {
+        rest = rest.trim_start_matches(|c: char| !c.is_ascii_alphabetic() && c != '_');
+        let (name, after) = names::leading(rest)?;
+        rest = after;
+        let joints = ["=", " = ", ": ", "\"] = ", "'] = ", FROM_NCCL];
+        let padded = after.trim_start_matches(' ');
+        let joint = joints.into_iter().find_map(|joint| Some((joint, after.strip_prefix(joint)?)));
+        // Some programs line their values up.
+        let joint = joint.or_else(|| {
+            ["= ", ": "].into_iter().find_map(|joint| Some((joint, padded.strip_prefix(joint)?)))
+        });
+        if let Some((joint, value)) = joint.filter(|_| names::is_unmistakable(name)) {
+            // `SOME_ERROR: text` is no variable.
+            if joint != ": " || catalogue::is_known(name) {
+                return Some(Mention {
+                    name,
+                    joint,
+                    rest: if joint == "=" { value } else { value.trim_start() },
+                });
+            }
+        }
+    }
+}
+
+/// Whether a value runs on into a second variable, as in `0, WORLD_SIZE=8`.
+pub(super) fn holds_another_variable(value: &str) -> bool {
+    end_of_value(value) < value.len()
+}
+
+/// Where the next `name=` or known `NAME:` starts.
+fn end_of_value(text: &str) -> usize {
+    let starts_a_pair = |after_space: &str| {
+        names::leading(after_space).is_some_and(|(name, rest)| {
+            rest.starts_with('=')
+                || rest.starts_with(" = ")
+                || (rest.starts_with(": ") && names::is_conventional(name))
+        })
+    };
+    text.match_indices([' ', '\t'])
+        .map(|(at, _)| at)
+        .find(|at| starts_a_pair(&text[at + 1..]))
+        .unwrap_or(text.len())
+}
+
+/// Whether the text before a name is what a logger writes, and not a sentence that gives advice.
+fn is_log_prefix(prefix: &str) -> bool {
+    const INTRODUCTIONS: [&str; 12] = [
+        "info",
+        "debug",
+        "warning",
+        "warn",
+        "error",
+        "trace",
+        "env",
+        "environ",
+        "environment",
+        "export",
+        "variable",
+        "var",
+    ];
+    if prefix.ends_with("environ[\"") || prefix.ends_with("environ['") {
+        return !prefix.starts_with('#');
+    }
+    if prefix.starts_with('#') || prefix.ends_with(|c: char| c.is_alphanumeric() || "`'\"($/.".contains(c)) {
+        return false;
+    }
+    let is_plain_word = |word: &str| word.trim_end_matches([',', '.']).chars().all(char::is_alphabetic);
+    let words: Vec<&str> = prefix.split_whitespace().rev().take(3).collect();
+    let is_introduction = |word: &str| INTRODUCTIONS.iter().any(|known| word.eq_ignore_ascii_case(known));
+    match words[..] {
+        [] => true,
+        // `export` and `variable` also end advice: "try export A=b".
+        [last, before, ..] if is_introduction(last) && last.starts_with(char::is_lowercase) => {
+            !is_plain_word(before) || is_introduction(before)
+        }
+        [last, ..] if is_introduction(last) || !is_plain_word(last) => true,
+        // The name of a logger after the level.
+        [last, before, ..] => {
+            is_introduction(before)
+                && before.starts_with(char::is_uppercase)
+                && !["set", "try", "use"].contains(&&*last.to_lowercase())
+        }
+        [_] => false,
+    }
+}
+
+pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usize> {
+    if line.text.ends_with("Cluster env:") {
+        // ESPnet's first block, with the host before it.
+        let host = line.text.strip_prefix('[').and_then(|rest| Some(rest.split_once(']')?.0));
+        collector.start_block(host.filter(|host| crate::hosts::validate_name(host).is_ok()));
+        collector.take_directive("ESPnet's log");
+        return Some(0);
+    }
+    let mut mention = next_mention(line.text)?;
+    let prefix = &line.text[..offset(mention.name, line.text)];
+    if !is_log_prefix(prefix) {
+        return None;
+    }
+    loop {
+        let Mention { name, joint, rest } = mention;
+        let quoted = tree::quoted(rest);
+        let end = quoted.as_ref().map_or_else(|| end_of_value(rest), |quoted| quoted.written.len());
+        match quoted {
+            Some(value) => collector.list(Found::known(SHAPE, name, &value.text, value.written)),
+            None if joint.contains(']') || names::is_talked_about(name, &rest[..end]) => return Some(0),
+            None => {
+                let value = bare_value(name, joint, &rest[..end], end < rest.len());
+                let is_unset =
+                    ["None", "null", "<unset>", "unset", "not set", "Not set", "N/A"].contains(&value);
+                if !is_unset {
+                    collector.list(Found::known(SHAPE, name, value, value));
+                }
+            }
+        }
+        if joint != "=" {
+            collector.mark_as_excerpt();
+        }
+        let Some(next) = next_mention(&rest[end..]) else { return Some(0) };
+        mention = next;
+    }
+}
+
+fn bare_value<'a>(name: &str, joint: &str, text: &'a str, is_followed: bool) -> &'a str {
+    let value = if is_followed { text.trim_end_matches([' ', '\t', ',', ';', '|', '-']) } else { text };
+    let first_word = value.split(' ').next().unwrap_or(value);
+    let number = first_word.trim_end_matches(['.', ',']);
+    let is_remarked_on =
+        value[first_word.len()..].contains(char::is_alphabetic) && catalogue::is_one_word(name);
+    if number.parse::<i64>().is_ok() && (joint == FROM_NCCL || is_remarked_on) {
+        return number;
+    }
+    // Lightning prints a GPU mask as a list.
+    let listed = value.strip_prefix('[').and_then(|list| list.strip_suffix(']'));
+    listed.filter(|_| name.ends_with("_VISIBLE_DEVICES")).unwrap_or(value)
+}

@@ -1,0 +1,203 @@
+//! Reading what people paste. Lines are first sorted by their labels into a stream for each process; then
+//! each line of a stream is offered to the reader of every shape in turn.
+
+mod collector;
+mod directives;
+mod labels;
+mod listing;
+mod log;
+mod names;
+mod script;
+mod shell;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod words;
+mod yaml;
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use collector::{Collector, Pool};
+pub(super) use labels::Label;
+use labels::Stream;
+pub(super) use script::Script;
+
+use super::Variables;
+use super::secrets::{self, Extent, Secrecy};
+use crate::text::{clean, counted};
+use crate::{Error, Result, limits};
+
+/// The variables of one process, and where they were found.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Dump {
+    pub variables: Variables,
+    pub label: Label,
+    /// The file, when several were read.
+    pub input: Option<String>,
+    pub script: Option<Box<Script>>,
+    /// It is known to hold only some of the variables, so an absence proves nothing.
+    pub is_excerpt: bool,
+}
+
+/// Everything that was read from some texts.
+#[derive(Debug, Default)]
+pub(super) struct Paste {
+    pub dumps: Vec<Dump>,
+    /// The shapes of the lines, and then of their labels.
+    pub shapes: BTreeSet<&'static str>,
+    pub label_shapes: BTreeSet<&'static str>,
+    /// Lines that were neither blank nor read.
+    pub skipped: usize,
+    /// Values that a later line replaced.
+    pub replaced: usize,
+    /// Where the values of variables with a secret's name are, in the last text.
+    secrets: Vec<Range<usize>>,
+}
+
+/// Where a reader starts.
+struct Line<'a> {
+    /// The line without the white space around it.
+    text: &'a str,
+    /// The same line and all that follow it.
+    onward: &'a str,
+    indent: usize,
+}
+
+/// Returns how many bytes of [`Line::onward`] it used, or `None` if the line is not of its shape.
+type Reader = fn(&Line<'_>, &mut Collector<'_>) -> Option<usize>;
+
+const READERS: [Reader; 7] =
+    [script::read, listing::skip_function, listing::read, shell::read, tree::read, yaml::read, log::read];
+
+impl Paste {
+    /// Reads `(name, text)` pairs. Each must hold a variable or a job script.
+    pub fn read(inputs: &[(&str, &str)]) -> Result<Self> {
+        let (mut paste, mut pool) = (Self::default(), Pool::default());
+        for &(name, text) in inputs {
+            let before = paste.dumps.len();
+            let file = Some(name).filter(|_| inputs.len() > 1);
+            let read = paste
+                .add(&prepared(text), file, &mut pool)
+                .and_then(|()| if paste.dumps.len() > before { Ok(()) } else { Err(no_variables(text)) });
+            read.map_err(|error| if name.is_empty() { error } else { error.in_input(name) })?;
+        }
+        if paste.dumps.is_empty() { Err(no_variables("")) } else { Ok(paste) }
+    }
+
+    pub fn live(variables: Variables) -> Self {
+        let dumps = vec![Dump { variables, ..Dump::default() }];
+        Self { dumps, shapes: ["the live environment"].into(), ..Self::default() }
+    }
+
+    fn add(&mut self, text: &str, file: Option<&str>, pool: &mut Pool) -> Result<()> {
+        limits::enforce(text.len() as u64, limits::INPUT_BYTES, "bytes an input")?;
+        let has_nuls = listing::is_nul_separated(text);
+        let streams = if has_nuls { vec![Stream::whole(text, file)?] } else { labels::split(text, file)? };
+        for stream in streams {
+            let mut collector = Collector::new(&stream, file, self, pool);
+            if has_nuls {
+                listing::read_nul_separated(&stream.text, &mut collector)?;
+            } else {
+                sections(&stream.text).try_for_each(|section| read_section(section, &mut collector))?;
+            }
+            collector.finish()?;
+        }
+        Ok(())
+    }
+
+    /// Such as "`env` output labelled by srun".
+    pub fn description(&self) -> String {
+        let joined = |shapes: &BTreeSet<&str>| Vec::from_iter(shapes.iter().copied()).join(" and ");
+        match joined(&self.label_shapes) {
+            labels if labels.is_empty() => joined(&self.shapes),
+            labels => format!("{} with {labels}", joined(&self.shapes)),
+        }
+    }
+}
+
+fn prepared(text: &str) -> Cow<'_, str> {
+    let text = text.trim_start_matches('\u{feff}');
+    // Between NUL bytes a value is exact, line breaks and escape codes included.
+    if listing::is_nul_separated(text) { Cow::Borrowed(text) } else { clean(text) }
+}
+
+fn no_variables(text: &str) -> Error {
+    let message = match text.lines().filter(|line| !line.trim().is_empty()).count() {
+        0 => "no variables found: the text is empty".to_owned(),
+        lines => format!("no variables found in {}", counted(lines, "line")),
+    };
+    Error::new(message)
+        .with_hint("pass the output of `env` from inside the job, a log that holds it, or the job script")
+}
+
+/// The parts between Markdown's fences, since one may be a script and the next its output.
+fn sections(text: &str) -> impl Iterator<Item = &str> {
+    let fences = memchr::memmem::find_iter(text.as_bytes(), "\n```").map(|at| at + 1);
+    let mut start = 0;
+    fences.chain([text.len()]).map(move |end| &text[std::mem::replace(&mut start, end)..end])
+}
+
+fn read_section(section: &str, collector: &mut Collector<'_>) -> Result<()> {
+    collector.start_section(listing::quotes_like_a_shell(section), script::start(section));
+    let mut rest = section;
+    while !rest.is_empty() {
+        let whole_line = first_line(rest);
+        let text = whole_line.trim();
+        let indent = whole_line.len() - whole_line.trim_start().len();
+        let mut used = 0;
+        if !text.is_empty() {
+            let line = Line { text, onward: &rest[indent..], indent };
+            let taken_before = collector.taken();
+            used = indent + READERS.iter().find_map(|read| read(&line, collector)).unwrap_or(0);
+            if collector.taken() == taken_before {
+                collector.skip(rest[..used].lines().filter(|line| !line.trim().is_empty()).count().max(1));
+            }
+            collector.enforce_limits()?;
+        }
+        // On to the line after the last one that was used.
+        let last = used.saturating_sub(1);
+        rest = memchr::memchr(b'\n', &rest.as_bytes()[last..]).map_or("", |end| &rest[last + end + 1..]);
+    }
+    Ok(())
+}
+
+fn first_line(text: &str) -> &str {
+    &text[..memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len())]
+}
+
+/// Where a slice of a text starts in it.
+fn offset(part: &str, whole: &str) -> usize {
+    part.as_ptr() as usize - whole.as_ptr() as usize
+}
+
+/// Whether a text looks like an environment dump or a job script. Only its start and its end are looked at.
+pub fn recognises(text: &str) -> bool {
+    const SAMPLE_BYTES: usize = 128 << 10;
+    let boundary = |at: usize| (at..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
+    let samples =
+        [&text[..boundary(SAMPLE_BYTES)], &text[boundary(text.len().saturating_sub(SAMPLE_BYTES))..]];
+    let is_convincing = |dump: &Dump| {
+        let names = || dump.variables.settings().map(|setting| &*setting.name);
+        dump.script.as_ref().is_some_and(|script| script.scheduler.is_some())
+            || names().any(super::catalogue::is_familiar)
+            || names().filter(|name| names::is_conventional(name)).count() >= 3
+    };
+    samples
+        .iter()
+        .any(|sample| Paste::read(&[("", sample)]).is_ok_and(|paste| paste.dumps.iter().any(is_convincing)))
+}
+
+/// A pasted text with every secret masked, whatever its shape. Lines keep their numbers; colour codes go.
+pub fn mask_secrets(text: &str) -> String {
+    let text = prepared(text);
+    let mut paste = Paste::default();
+    // Past a limit, what was found until then still counts, and the second pass needs no reader.
+    let _ = paste.add(&text, None, &mut Pool::default());
+    paste.secrets.sort_unstable_by_key(|secret| secret.start);
+    paste.secrets.dedup_by(|later, earlier| later.start < earlier.end);
+    let values = paste.secrets.into_iter().map(|secret| (secret, Secrecy::Certain)).collect();
+    let text = secrets::replace(&text, values);
+    secrets::replace(&text, secrets::within(&text, Extent::Line)).into_owned()
+}

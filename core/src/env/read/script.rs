@@ -1,0 +1,183 @@
+//! Job scripts: what they set and what they launch. Nothing in them is run or expanded.
+
+use rustc_hash::FxHashMap;
+
+use super::collector::Collector;
+use super::words::Word;
+use super::{Line, directives, names, offset, shell};
+use crate::env::scheduler::Scheduler;
+use crate::env::variables::Certainty;
+
+pub(super) const SHAPE: &str = "a job script";
+/// Programs that start a worker for each GPU themselves.
+const SPAWNERS: [&str; 5] =
+    ["torchrun", "torch.distributed.run", "torch.distributed.launch", "accelerate", "deepspeed"];
+const LAUNCHERS: [&str; 8] =
+    ["srun", "mpirun", "mpiexec", "mpiexec.hydra", "jsrun", "aprun", "horovodrun", "flux"];
+const OTHER_PROGRAMS: [&str; 9] =
+    ["python", "python3", "bash", "docker", "podman", "singularity", "apptainer", "sbatch", "vllm"];
+const NODE_INDEXES: [&str; 2] = ["SLURM_PROCID", "SLURM_NODEID"];
+
+/// What a script says beyond its variables.
+#[derive(Clone, Debug, Default)]
+pub struct Script {
+    pub scheduler: Option<Scheduler>,
+    /// The node count, and the directive that asks for it.
+    pub nodes: Option<(u32, String)>,
+    pub launcher: Option<&'static str>,
+    pub spawner: Option<&'static str>,
+    /// `#SBATCH` lines that Slurm will not read.
+    pub ignored_directives: Vec<IgnoredDirective>,
+    /// A variable that the batch shell expands into an `srun` line as every node's rank, with the line.
+    pub early_rank: Option<(&'static str, u32)>,
+    pub(super) has_command: bool,
+    /// How many `if`, `case`, loop and function bodies are open.
+    depth: u32,
+    /// Variables whose values the batch shell took from a node index.
+    carriers: FxHashMap<String, Carried>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct IgnoredDirective {
+    pub line: u32,
+    pub reason: &'static str,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Carried {
+    index: &'static str,
+    line: u32,
+    /// The value holds the option too, as in `LAUNCHER="torchrun --node_rank $SLURM_PROCID"`.
+    with_option: bool,
+}
+
+fn file_name(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
+}
+
+/// Whether a word names a program that starts a job's processes.
+pub(super) fn is_program(word: &str) -> bool {
+    word.starts_with("./")
+        || SPAWNERS.iter().chain(&LAUNCHERS).chain(&OTHER_PROGRAMS).any(|name| *name == file_name(word))
+}
+
+/// The line at which a script starts, if the section holds one.
+pub(super) fn start(section: &str) -> Option<&str> {
+    memchr::memchr_iter(b'#', section.as_bytes()).find_map(|at| {
+        let starts_line =
+            section[..at].trim_end_matches([' ', '\t']).bytes().next_back().is_none_or(|byte| byte == b'\n');
+        let line = Some(&section[at..]).filter(|_| starts_line).map(super::first_line)?;
+        let is_shebang =
+            line.starts_with("#!") && line.split([' ', '/']).any(|word| word.trim().ends_with("sh"));
+        (is_shebang || directives::scheduler_of(line).is_some()).then_some(line)
+    })
+}
+
+pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usize> {
+    if !collector.is_in_script(line.text) {
+        return None;
+    }
+    collector.mark_as_excerpt();
+    if line.text.starts_with("#!") {
+        collector.script().has_command = false;
+    }
+    if line.text.starts_with('#') {
+        directives::read(line, collector);
+        return Some(0);
+    }
+    collector.script().has_command = true;
+    let Some(statement) = shell::statement(line.onward, collector) else { return Some(0) };
+    for command in &statement.commands {
+        read_command(command, collector);
+    }
+    let here_document = statement.commands.iter().flat_map(|command| here_document_end(command)).next();
+    let end = here_document.map(|end| {
+        let last = line.onward[statement.length..].lines().find(|line| line.trim() == end);
+        last.map_or(line.onward.len(), |last| offset(last, line.onward) + last.len())
+    });
+    Some(end.unwrap_or(statement.length))
+}
+
+/// The word that ends the text of `<<END`, which is another program's input.
+fn here_document_end<'a>(command: &'a [Word<'a>]) -> Option<&'a str> {
+    let at =
+        command.iter().position(|word| word.written.starts_with("<<") && !word.written.starts_with("<<<"))?;
+    let attached = command[at].text.trim_start_matches(['<', '-']);
+    let end = if attached.is_empty() { &command.get(at + 1)?.text } else { attached };
+    // A script that submits its own text is still worth reading.
+    Some(end).filter(|end| names::is_valid(end) && !["sbatch", "bsub", "qsub"].contains(&&*command[0].text))
+}
+
+fn read_command(command: &[Word<'_>], collector: &mut Collector<'_>) {
+    let line = collector.line_of(command[0].written);
+    let script = collector.script();
+    let opens = |word: &Word<'_>| word.written == "{";
+    match command[0].written {
+        "if" | "case" | "for" | "while" | "until" => script.depth += 1,
+        "fi" | "esac" | "done" | "}" => script.depth = script.depth.saturating_sub(1),
+        _ => script.depth += u32::from(command.iter().any(opens)),
+    }
+    let is_conditional = script.depth > 0;
+    for assignment in shell::assignments(command) {
+        let script = collector.script();
+        let carried = script.node_index_in(std::slice::from_ref(assignment.word), line);
+        script.carriers.remove(assignment.name);
+        script.carriers.extend(carried.map(|carried| (assignment.name.to_owned(), carried)));
+        let mut found = assignment.found(SHAPE);
+        if is_conditional {
+            found.certainty = Certainty::Unknown;
+        }
+        let is_secret = crate::env::secrets::by_name(found.name, found.value).is_some();
+        if assignment.is_exported || names::is_conventional(found.name) || is_secret {
+            collector.assign(found);
+        }
+    }
+    shell::unset_names(command).for_each(|name| collector.unset(name));
+
+    let call = shell::from_program(command);
+    let program = call.first().map_or("", |program| file_name(&program.text));
+    let script = collector.script();
+    if !["echo", "module", "pip", "conda", "source", "cd"].contains(&program) {
+        let mut words = command.iter().flat_map(|word| word.text.split([' ', '=', '\n'])).map(file_name);
+        script.spawner =
+            script.spawner.or_else(|| words.find_map(|word| SPAWNERS.into_iter().find(|name| *name == word)));
+    }
+    let Some(launcher) = LAUNCHERS.into_iter().find(|name| *name == program) else { return };
+    script.launcher = Some(launcher);
+    if launcher == "srun" {
+        let carried = script.node_index_in(call, line).filter(|carried| carried.with_option);
+        script.early_rank = script.early_rank.or(carried.map(|carried| (carried.index, carried.line)));
+        collector.take_directive(SHAPE);
+        if !is_conditional {
+            directives::read_srun(&call[1..], collector);
+        }
+    }
+}
+
+impl Script {
+    /// A node index that the shell expands in these words, directly or through another variable.
+    fn node_index_in(&self, words: &[Word<'_>], line: u32) -> Option<Carried> {
+        let is_option = |before: &str| {
+            let before = before.trim_end_matches([' ', '=', '"', '\'']);
+            ["--node_rank", "--node-rank", "--machine_rank", "--machine-rank"]
+                .iter()
+                .any(|name| before.ends_with(name))
+        };
+        // A dynamic rendezvous assigns ranks itself.
+        if words.iter().any(|word| word.text.contains("c10d")) {
+            return None;
+        }
+        let previous = std::iter::once("").chain(words.iter().map(|word| &*word.text));
+        let expansions = words.iter().zip(previous).flat_map(|(word, previous)| {
+            word.expansions.iter().filter_map(move |&at| {
+                let (name, _) = names::leading(word.text[at..].strip_prefix('$')?.trim_start_matches('{'))?;
+                let direct = NODE_INDEXES.into_iter().find(|index| *index == name);
+                let direct = direct.map(|index| Carried { index, line, with_option: false });
+                let carried = direct.or_else(|| self.carriers.get(name).copied())?;
+                let follows_option = is_option(if at == 0 { previous } else { &word.text[..at] });
+                Some(Carried { with_option: carried.with_option || follows_option, ..carried })
+            })
+        });
+        expansions.max_by_key(|carried| carried.with_option)
+    }
+}

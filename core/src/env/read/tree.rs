@@ -1,0 +1,184 @@
+//! Python dicts and JSON, whole or cut off, anywhere in a line.
+
+use std::borrow::Cow;
+
+use super::collector::{Collector, Found};
+use super::{Line, names, offset};
+use crate::env::variables::Certainty;
+use crate::limits;
+
+/// More members than this are no environment, and are not kept.
+const MOST_MEMBERS: usize = 1 << 16;
+
+/// A string or a bare word.
+pub(super) struct Scalar<'a> {
+    pub text: Cow<'a, str>,
+    pub written: &'a str,
+}
+
+/// An object or a list that is still open.
+#[derive(Default)]
+struct Container<'a> {
+    is_list: bool,
+    key: Option<Scalar<'a>>,
+    members: Vec<(Cow<'a, str>, Scalar<'a>)>,
+    /// `{"name": ..., "valueFrom": {...}}`
+    has_value_elsewhere: bool,
+}
+
+pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usize> {
+    let start = line.text.match_indices(['{', '[']).map(|(at, _)| at).find(|&at| {
+        let is_subscript =
+            line.text[..at].ends_with(|c: char| c.is_alphanumeric()) && line.text[at..].starts_with('[');
+        !is_subscript && line.onward[at + 1..].trim_start().starts_with(['"', '\''])
+    })?;
+    let mut open: Vec<Container<'_>> = Vec::new();
+    let mut rest = &line.onward[start..];
+    let mut shape = "JSON";
+    let mut end = start;
+    let taken_before = collector.taken();
+    while let Some(c) = rest.chars().next() {
+        let mut length = c.len_utf8();
+        let depth = open.len();
+        match (c, open.last_mut()) {
+            ('{' | '[', _) if depth >= limits::NESTING => break,
+            ('{' | '[', parent) => {
+                if let Some(parent) = parent {
+                    parent.has_value_elsewhere |=
+                        parent.key.take().is_some_and(|key| key.text == "valueFrom");
+                }
+                open.push(Container { is_list: c == '[', ..Container::default() });
+            }
+            ('}' | ']', Some(_)) => open.pop().into_iter().for_each(|closed| closed.list(shape, collector)),
+            (',' | ':', Some(_)) => {}
+            (_, Some(container)) => {
+                let Some(scalar) = quoted(rest).or_else(|| bare(rest)) else { break };
+                shape = if c == '\'' { "a Python dict" } else { shape };
+                length = scalar.written.len();
+                let is_key = rest[length..].trim_start().starts_with(':');
+                container.add(scalar, is_key);
+            }
+            (_, None) => break,
+        }
+        end = offset(rest, line.onward) + length;
+        rest =
+            rest[length..].trim_start_matches(|c: char| c.is_whitespace() && (c != '\n' || !open.is_empty()));
+    }
+    open.into_iter().for_each(|unclosed| unclosed.list(shape, collector));
+    // Without variables, a line may still be another reader's.
+    (collector.taken() > taken_before || end > line.text.len()).then_some(end)
+}
+
+impl<'a> Container<'a> {
+    fn add(&mut self, scalar: Scalar<'a>, is_key: bool) {
+        if is_key {
+            self.key = Some(scalar);
+        } else if self.members.len() >= MOST_MEMBERS || ["None", "null"].contains(&scalar.written) {
+            self.key = None;
+        } else if let Some(key) = self.key.take() {
+            self.members.push((key.text, scalar));
+        } else if self.is_list {
+            self.members.extend(split_item(scalar));
+        } else if let Some((_, value)) = self.members.last_mut() {
+            // pprint breaks a long value into strings that follow one another.
+            value.text.to_mut().push_str(&scalar.text);
+        }
+    }
+
+    fn list(self, shape: &'static str, collector: &mut Collector<'_>) {
+        let member = |key: &str| self.members.iter().find(|(name, _)| name == key).map(|(_, value)| value);
+        if let Some(name) = member("name").filter(|name| names::is_conventional(&name.text)) {
+            if let Some(value) = member("value") {
+                return collector.list(Found::known(shape, &name.text, &value.text, value.written));
+            } else if self.has_value_elsewhere {
+                let found = Found::known(shape, &name.text, "", name.written);
+                return collector.list(Found { certainty: Certainty::Unknown, ..found });
+            }
+        }
+        // Among many variables `http_proxy` is one too; among other settings only capitals are.
+        let conventional = self.members.iter().filter(|(name, _)| names::is_conventional(name)).count();
+        let is_environment = conventional * 2 >= self.members.len();
+        if conventional > 0 {
+            collector.start_block(None);
+        }
+        for (name, value) in &self.members {
+            if if is_environment { names::is_valid(name) } else { names::is_unmistakable(name) } {
+                collector.list(Found::known(shape, name, &value.text, value.written));
+            }
+        }
+    }
+}
+
+/// `"NAME=value"` as a name and a value.
+pub(super) fn split_item(item: Scalar<'_>) -> Option<(Cow<'_, str>, Scalar<'_>)> {
+    let (name, value) = names::assignment(&item.text)?;
+    let is_quoted = item.written.starts_with(['"', '\'']);
+    let written = item.written.split_once('=')?.1;
+    let written = if is_quoted { written.strip_suffix(['"', '\''])? } else { written };
+    Some((name.to_owned().into(), Scalar { text: value.to_owned().into(), written }))
+}
+
+/// A number, a constant or an ellipsis.
+fn bare(text: &str) -> Option<Scalar<'_>> {
+    let word = &text
+        [..text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count()];
+    let is_value =
+        word.parse::<f64>().is_ok() || ["true", "false", "null", "True", "False", "None"].contains(&word);
+    let is_ended = text[word.len()..].trim_start().starts_with([',', '}', ']']);
+    ((is_value || word == "...") && is_ended)
+        .then(|| Scalar { text: Cow::Borrowed(if is_value { word } else { "" }), written: word })
+}
+
+/// A string in either kind of quotes, with the escapes of Python and JSON. It must end on its line.
+pub(super) fn quoted(text: &str) -> Option<Scalar<'_>> {
+    let quote = *text.as_bytes().first().filter(|byte| b"\"'".contains(byte))?;
+    let mut end = 1;
+    loop {
+        end += memchr::memchr3(quote, b'\\', b'\n', text.as_bytes().get(end..)?)?;
+        match text.as_bytes()[end] {
+            b'\\' => end += 2,
+            b'\n' => return None,
+            _ => return Some(Scalar { text: unescaped(&text[1..end]), written: &text[..=end] }),
+        }
+    }
+}
+
+fn unescaped(text: &str) -> Cow<'_, str> {
+    if !text.contains('\\') {
+        return Cow::Borrowed(text);
+    }
+    // JSON writes a character outside the basic plane as two escapes.
+    let mut units: Vec<u16> = Vec::new();
+    let mut rest = text.chars();
+    while let Some(c) = rest.next() {
+        let c = match (c == '\\').then(|| rest.next()).flatten() {
+            None => c,
+            Some('n') => '\n',
+            Some('t') => '\t',
+            Some('r') => '\r',
+            Some('b') => '\x08',
+            Some('f') => '\x0c',
+            Some(kind @ ('x' | 'u' | 'U')) => {
+                let digits: String = rest
+                    .by_ref()
+                    .take(if kind == 'x' {
+                        2
+                    } else if kind == 'u' {
+                        4
+                    } else {
+                        8
+                    })
+                    .collect();
+                let code = u32::from_str_radix(&digits, 16).unwrap_or(char::REPLACEMENT_CHARACTER.into());
+                let Some(c) = char::from_u32(code) else {
+                    units.push(code as u16);
+                    continue;
+                };
+                c
+            }
+            Some(other) => other,
+        };
+        units.extend(c.encode_utf16(&mut [0; 2]).iter());
+    }
+    Cow::Owned(String::from_utf16_lossy(&units))
+}

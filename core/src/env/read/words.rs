@@ -1,0 +1,172 @@
+//! A shell's words and quoting. Nothing is expanded or run: a word only remembers that it would be.
+
+/// The longest command that is read. Linux allows a variable 128 KiB.
+const MOST_BYTES: usize = 1 << 20;
+
+#[derive(Debug, Default)]
+pub(super) struct Word<'a> {
+    /// Without quotes and escapes.
+    pub text: String,
+    pub written: &'a str,
+    /// Where `text` has a `$` or a backtick that the shell would expand.
+    pub expansions: Vec<usize>,
+}
+
+/// The simple commands of one line, with its continuations.
+pub(super) struct Statement<'a> {
+    pub commands: Vec<Vec<Word<'a>>>,
+    pub length: usize,
+}
+
+struct Scanner<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+/// `None` if a quote or a bracket is not closed.
+pub(super) fn statement(text: &str) -> Option<Statement<'_>> {
+    let end = (MOST_BYTES..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
+    let mut scanner = Scanner { text: &text[..end], at: 0 };
+    let mut commands = vec![Vec::new()];
+    while let Some(c) = scanner.peek().filter(|&c| c != '\n') {
+        match c {
+            ' ' | '\t' | '(' | ')' => scanner.at += 1,
+            '\\' if scanner.skip_continuation() => {}
+            '#' => scanner.at += super::first_line(scanner.rest()).len(),
+            ';' | '|' | '&' => {
+                scanner.at += 1;
+                commands.push(Vec::new());
+            }
+            _ => commands.last_mut()?.push(scanner.word()?),
+        }
+    }
+    commands.retain(|command| !command.is_empty());
+    Some(Statement { commands, length: scanner.at })
+}
+
+impl<'a> Scanner<'a> {
+    fn rest(&self) -> &'a str {
+        &self.text[self.at..]
+    }
+
+    fn peek(&self) -> Option<char> {
+        self.rest().chars().next()
+    }
+
+    fn next(&mut self) -> Option<char> {
+        self.peek().inspect(|c| self.at += c.len_utf8())
+    }
+
+    /// A backslash at the end of a line. Pasting often adds spaces after it.
+    fn skip_continuation(&mut self) -> bool {
+        let after =
+            self.rest().strip_prefix('\\').and_then(|rest| rest.trim_start_matches(' ').strip_prefix('\n'));
+        after.inspect(|after| self.at = self.text.len() - after.len()).is_some()
+    }
+
+    fn word(&mut self) -> Option<Word<'a>> {
+        let (start, mut word) = (self.at, Word::default());
+        while let Some(c) = self.peek().filter(|c| !" \t\n;|&)".contains(*c)) {
+            if self.skip_continuation() {
+                continue;
+            }
+            self.at += c.len_utf8();
+            match c {
+                '\\' => word.text.extend(self.next()),
+                // The apostrophe of prose must not swallow the lines below it.
+                '\'' if word.text.chars().all(char::is_alphabetic)
+                    && !word.text.is_empty()
+                    && !super::first_line(self.rest()).contains('\'') =>
+                {
+                    word.text.push(c);
+                }
+                '\'' => {
+                    let length = self.rest().find('\'')?;
+                    word.text.push_str(&self.rest()[..length]);
+                    self.at += length + 1;
+                }
+                '"' => self.double_quoted(&mut word)?,
+                '$' if self.peek() == Some('\'') => self.c_quoted(&mut word)?,
+                '(' if !word.text.ends_with('=') => {
+                    self.at -= 1;
+                    break;
+                }
+                '$' | '`' | '(' => self.expansion(c, &mut word)?,
+                _ => word.text.push(c),
+            }
+        }
+        word.written = &self.text[start..self.at];
+        Some(word)
+    }
+
+    fn double_quoted(&mut self, word: &mut Word<'_>) -> Option<()> {
+        loop {
+            match self.next()? {
+                '"' => return Some(()),
+                '\\' if self.peek() == Some('\n') => self.at += 1,
+                '\\' if self.rest().starts_with(['"', '$', '`', '\\']) => word.text.extend(self.next()),
+                c @ ('$' | '`') => self.expansion(c, word)?,
+                c => word.text.push(c),
+            }
+        }
+    }
+
+    /// Copies `$(...)`, `${...}`, a pair of backticks or an array whole.
+    fn expansion(&mut self, first: char, word: &mut Word<'_>) -> Option<()> {
+        let start = self.at - 1;
+        let opening = if first == '$' && self.rest().starts_with(['(', '{']) { self.next()? } else { first };
+        if let Some((_, closing)) =
+            [('(', ')'), ('{', '}'), ('`', '`')].into_iter().find(|pair| pair.0 == opening)
+        {
+            let mut depth = 1;
+            while depth > 0 {
+                match self.next()? {
+                    '\\' => drop(self.next()),
+                    c if c == closing => depth -= 1,
+                    c if c == opening => depth += 1,
+                    _ => {}
+                }
+            }
+        }
+        word.expansions.push(word.text.len());
+        word.text.push_str(&self.text[start..self.at]);
+        Some(())
+    }
+
+    /// Bash's `$'...'`, whose escapes stand for bytes.
+    fn c_quoted(&mut self, word: &mut Word<'_>) -> Option<()> {
+        self.at += 1;
+        let mut bytes = Vec::new();
+        loop {
+            let c = match self.next()? {
+                '\'' => break,
+                '\\' => match self.next()? {
+                    'n' => '\n',
+                    't' => '\t',
+                    'r' => '\r',
+                    'a' => '\x07',
+                    'b' => '\x08',
+                    'v' => '\x0b',
+                    'f' => '\x0c',
+                    'e' | 'E' => '\x1b',
+                    'u' => char::from_u32(self.digits(16, 4)).unwrap_or(char::REPLACEMENT_CHARACTER),
+                    kind @ ('x' | '0'..='7') => {
+                        self.at -= usize::from(kind != 'x');
+                        bytes.push(if kind == 'x' { self.digits(16, 2) } else { self.digits(8, 3) } as u8);
+                        continue;
+                    }
+                    other => other,
+                },
+                c => c,
+            };
+            bytes.extend(c.encode_utf8(&mut [0; 4]).as_bytes());
+        }
+        word.text.push_str(&String::from_utf8_lossy(&bytes));
+        Some(())
+    }
+
+    fn digits(&mut self, radix: u32, most: usize) -> u32 {
+        let digits = self.rest().chars().take(most).map_while(|c| c.to_digit(radix));
+        digits.inspect(|_| self.at += 1).fold(0, |number, digit| number * radix + digit)
+    }
+}

@@ -1,0 +1,110 @@
+//! YAML: a map of variables, Compose's list of `NAME=value`, and Kubernetes' list of names and values.
+
+use std::borrow::Cow;
+
+use super::collector::{Collector, Found};
+use super::tree::{self, Scalar};
+use super::{Line, names, offset};
+use crate::env::variables::Certainty;
+
+const SHAPE: &str = "YAML";
+
+pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usize> {
+    let item = line.text.strip_prefix(['-', '*']).filter(|item| item.starts_with(' ')).map(str::trim_start);
+    let text = item.unwrap_or(line.text);
+    if let Some(name) = text.strip_prefix("name:").filter(|_| item.is_some()) {
+        return read_named(&scalar(name)?.text, line, collector);
+    }
+    let (name, value) = match key(text) {
+        Some((name, rest)) if names::is_unmistakable(&name) => (name, value(rest, line.onward, line.indent)?),
+        // Lines cut out of a JSON list have no dash.
+        _ if item.is_some() || text.starts_with('"') => {
+            tree::split_item(scalar(text)?).filter(|(name, _)| names::is_conventional(name))?
+        }
+        _ => return None,
+    };
+    if names::is_talked_about(&name, &value.text) || ["null", "~", "None"].contains(&value.written) {
+        return None;
+    }
+    Some(list(&name, &value, line, collector))
+}
+
+/// The lines under `- name: NAME`.
+fn read_named(name: &str, line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usize> {
+    let second = line.onward.lines().skip(1).find(|line| !line.trim().is_empty())?;
+    let (field, rest) = key(second.trim()).filter(|_| names::is_valid(name))?;
+    match &*field {
+        "value" => Some(list(name, &value(rest, line.onward, indent(second))?, line, collector)),
+        "valueFrom" => {
+            collector.list(Found { certainty: Certainty::Unknown, ..Found::known(SHAPE, name, "", rest) });
+            let last = deeper_lines(rest, line.onward, indent(second)).last().unwrap_or(rest);
+            Some(offset(last, line.onward) + last.len())
+        }
+        _ => None,
+    }
+}
+
+fn list(name: &str, value: &Scalar<'_>, line: &Line<'_>, collector: &mut Collector<'_>) -> usize {
+    let is_template = ["$(", "${", "{{"].iter().any(|mark| value.text.contains(mark))
+        || (value.text.starts_with('$') && !value.written.starts_with('\''));
+    let certainty = if is_template { Certainty::Unknown } else { Certainty::Known };
+    collector.list(Found { certainty, ..Found::known(SHAPE, name, &value.text, value.written) });
+    offset(value.written, line.onward) + value.written.len()
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// `KEY:` or `"KEY":`, and what follows it.
+fn key(text: &str) -> Option<(Cow<'_, str>, &str)> {
+    let (name, rest) = match tree::quoted(text) {
+        Some(name) => (name.text, &text[name.written.len()..]),
+        None => names::leading(text).map(|(name, rest)| (name.into(), rest))?,
+    };
+    Some((name, rest.strip_prefix(':').filter(|rest| rest.is_empty() || rest.starts_with([' ', '\t']))?))
+}
+
+/// The lines after the one that holds `part`, as long as they are indented past a key.
+fn deeper_lines<'a>(part: &str, onward: &'a str, key_indent: usize) -> impl Iterator<Item = &'a str> {
+    let below = onward[offset(part, onward)..].split('\n').skip(1);
+    below
+        .take_while(move |line| line.trim().is_empty() || indent(line) > key_indent)
+        .filter(|line| !line.trim().is_empty())
+}
+
+/// What follows a key: a scalar, or a block under `|` or `>`.
+fn value<'a>(rest: &'a str, onward: &'a str, key_indent: usize) -> Option<Scalar<'a>> {
+    let separator = match rest.trim().trim_end_matches(['-', '+']) {
+        "|" => "\n",
+        ">" => " ",
+        _ => return scalar(rest),
+    };
+    let lines: Vec<&str> = deeper_lines(rest, onward, key_indent).map(str::trim).collect();
+    let written =
+        &onward[offset(lines.first()?, onward)..offset(lines.last()?, onward) + lines.last()?.len()];
+    Some(Scalar { text: lines.join(separator).into(), written })
+}
+
+/// A value on one line, without its comment.
+fn scalar(text: &str) -> Option<Scalar<'_>> {
+    let text = text.trim();
+    if let Some(inside) = text.strip_prefix('\'') {
+        let mut quotes = inside.match_indices('\'').map(|(at, _)| at).peekable();
+        while let Some(at) = quotes.next() {
+            if quotes.next_if_eq(&(at + 1)).is_none() {
+                return Some(Scalar {
+                    text: inside[..at].replace("''", "'").into(),
+                    written: &text[..at + 2],
+                });
+            }
+        }
+        return None;
+    }
+    if text.starts_with('"') {
+        return tree::quoted(text);
+    }
+    let plain = text.split(" #").next()?.trim_end();
+    let is_plain = !plain.is_empty() && !plain.contains(": ") && !plain.starts_with('[');
+    is_plain.then(|| Scalar { text: plain.into(), written: plain })
+}

@@ -1,0 +1,201 @@
+//! Checks of Slurm's variables and of batch scripts.
+
+use super::{Rule, Test, hit, shown};
+use crate::Severity::{Error, Note, Warning};
+use crate::checks::Check;
+use crate::env::launcher::{slurm_tasks_here, step_holds_daemons, step_marker};
+use crate::env::{Variables, scheduler};
+use crate::text::counted;
+
+pub(super) const RULES: &[Rule] = &[
+    SPAWNER_TIMES_TASKS,
+    TASK_COUNT,
+    ENV_CONFLICT,
+    CPUS_NOT_INHERITED,
+    GPU_ISOLATED,
+    RANK_EXPANDED_EARLY,
+    DIRECTIVE_IGNORED,
+];
+
+const SPAWNER_TIMES_TASKS: Rule = Rule {
+    check: Check::new(
+        "spawner-times-tasks",
+        Error,
+        "torchrun starts a worker for each GPU itself. When srun starts several torchruns on a node, they \
+         fight for one port and for the same GPUs.",
+        "start one torchrun on each node, with --ntasks-per-node=1",
+    )
+    .with_examples(
+        "TORCHELASTIC_RUN_ID=1\nLOCAL_WORLD_SIZE=4\nSLURM_STEP_ID=0\nSLURM_NNODES=2\nSLURM_NTASKS=8",
+        "TORCHELASTIC_RUN_ID=1\nLOCAL_WORLD_SIZE=4\nSLURM_NNODES=2\nSLURM_NTASKS=8",
+    ),
+    test: Test::Process(|process, _| {
+        let variables = process.variables;
+        variables.get("TORCHELASTIC_RUN_ID").and_then(|_| step_marker(variables))?;
+        let workers = variables.count("LOCAL_WORLD_SIZE").filter(|workers| workers.value > 1)?;
+        let tasks = variables.first_count(&["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"])?;
+        let nodes =
+            variables.first_count(&["SLURM_STEP_NUM_NODES", "SLURM_NNODES", "SLURM_JOB_NUM_NODES"])?;
+        (tasks.value > nodes.value).then(|| {
+            let (copies, place) = (tasks.value, counted(nodes.value, "node"));
+            let message =
+                format!("srun started {copies} torchruns on {place}, each with {} workers", workers.value);
+            let counts =
+                ["SLURM_NTASKS", "SLURM_NTASKS_PER_NODE"].into_iter().filter(|name| variables.has(name));
+            hit(
+                &[tasks.variable, workers.variable, "TORCHELASTIC_RUN_ID"]
+                    .into_iter()
+                    .chain(counts)
+                    .collect::<Vec<_>>(),
+                message,
+            )
+        })
+    }),
+};
+
+const TASK_COUNT: Rule = Rule {
+    check: Check::new(
+        "slurm-task-count",
+        Warning,
+        "--ntasks wins over --ntasks-per-node. Frameworks that read the second wait for tasks that never start.",
+        "drop --ntasks, or make it the nodes times the tasks on each",
+    )
+    .with_examples("SLURM_NTASKS=1\nSLURM_NTASKS_PER_NODE=4", "SLURM_NTASKS=7\nSLURM_NTASKS_PER_NODE=2"),
+    test: Test::Process(|process, _| {
+        let (each, all) = (process.variables.count("SLURM_NTASKS_PER_NODE")?, process.variables.count("SLURM_NTASKS")?);
+        (all.value < each.value && !step_holds_daemons(process.variables)).then(|| {
+            let message = format!("the job has {} in all, but asks for {} on each node", counted(all.value, "task"), each.value);
+            hit(&[all.variable, each.variable], message)
+        })
+    }),
+};
+
+const ENV_CONFLICT: Rule = Rule {
+    check: Check::new(
+        "slurm-env-conflict",
+        Error,
+        "srun refuses to start when its variables give two CPU counts or two kinds of memory limit. One of \
+         them is usually inherited from the job that submitted this one.",
+        "unset the stale variable, or pass the option to srun",
+    )
+    .with_examples(
+        "SLURM_CPUS_PER_TASK=2\nSLURM_TRES_PER_TASK=cpu:1",
+        "SLURM_CPUS_PER_TASK=2\nSLURM_TRES_PER_TASK=gres/gpu:1",
+    ),
+    test: Test::Process(|process, _| {
+        let variables = process.variables;
+        let cpus = variables.get("SLURM_TRES_PER_TASK").and_then(|resources| {
+            let in_list = resources
+                .split(',')
+                .find_map(|item| item.strip_prefix("cpu")?.strip_prefix([':', '='])?.parse::<u32>().ok())?;
+            let cpus = variables.count("SLURM_CPUS_PER_TASK").filter(|cpus| cpus.value != in_list)?;
+            Some(format!("SLURM_CPUS_PER_TASK is {}, but SLURM_TRES_PER_TASK says {in_list}", cpus.value))
+        });
+        let mut names = vec!["SLURM_MEM_PER_CPU", "SLURM_MEM_PER_GPU", "SLURM_MEM_PER_NODE"];
+        names.retain(|name| variables.has(name));
+        let memory = (names.len() > 1).then(|| format!("{} exclude one another", names.join(" and ")));
+        names.retain(|_| memory.is_some());
+        names.splice(
+            ..0,
+            ["SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK"].into_iter().filter(|_| cpus.is_some()),
+        );
+        (!names.is_empty()).then(|| hit(&names, Vec::from_iter(cpus.into_iter().chain(memory)).join("; ")))
+    }),
+};
+
+const CPUS_NOT_INHERITED: Rule = Rule {
+    check: Check::new(
+        "slurm-cpus-not-inherited",
+        Note,
+        "From Slurm 22.05, srun did not inherit --cpus-per-task from the job, so each task got one CPU. Later \
+         releases inherit it again. A dump does not show the release.",
+        "export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK, or pass -c to srun",
+    )
+    .with_examples("SLURM_CPUS_PER_TASK=8", "SLURM_CPUS_PER_TASK=8\nSRUN_CPUS_PER_TASK=8"),
+    test: Test::Process(|process, _| {
+        let variables = process.variables;
+        let cpus = variables.count("SLURM_CPUS_PER_TASK").filter(|cpus| cpus.value > 1)?;
+        let may_call_srun = process.dump.script.as_ref().is_none_or(|script| script.launcher == Some("srun"));
+        (may_call_srun && step_marker(variables).is_none() && !variables.has("SRUN_CPUS_PER_TASK"))
+            .then(|| hit(&[cpus.variable], format!("some releases of srun do not pass on the job's {} CPUs a task", cpus.value)))
+    }),
+};
+
+const GPU_ISOLATED: Rule = Rule {
+    check: Check::new(
+        "slurm-gpu-isolated",
+        Warning,
+        "Where Slurm confines devices, binding GPUs to tasks hides each task's GPU from its neighbours. NCCL \
+         and CUDA IPC then fail between the tasks of a node.",
+        "ask for --gpus-per-node and pick the GPU by local rank, or add --gpu-bind=none",
+    )
+    .with_examples(
+        "SLURM_NTASKS_PER_NODE=4\nSLURM_GPUS_PER_TASK=1",
+        "SLURM_NTASKS_PER_NODE=4\nSLURM_GPUS_PER_TASK=1\nSLURM_GPU_BIND=none",
+    ),
+    test: Test::Process(|process, _| {
+        let variables = process.variables;
+        let value = |name| {
+            variables.get(name).filter(|value| {
+                !["", "0"].contains(value) && (name != "SLURM_TRES_BIND" || value.contains("gpu"))
+            })
+        };
+        let set = || {
+            ["SLURM_GPUS_PER_TASK", "SLURM_GPU_BIND", "SLURM_TRES_BIND"]
+                .into_iter()
+                .filter_map(|name| Some((name, value(name)?)))
+        };
+        let (name, binding) = set().next()?;
+        (!set().any(|(_, value)| value.contains("none")) && shares_a_node(variables)).then(|| {
+            let names: Vec<&str> = set().map(|(name, _)| name).collect();
+            hit(
+                &names,
+                format!("{} can hide the GPUs of a node's tasks from one another", shown(name, binding)),
+            )
+        })
+    }),
+};
+
+fn shares_a_node(variables: &Variables) -> bool {
+    let tasks = variables.first_count(&["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]).map(|tasks| tasks.value);
+    let by_totals = || Some(tasks?.div_ceil(scheduler::node_counts(variables).first()?.value.max(1)));
+    let here = slurm_tasks_here(variables)
+        .or_else(|| variables.count("SLURM_NTASKS_PER_NODE"))
+        .map(|here| here.value);
+    tasks != Some(1) && (here.or_else(by_totals) > Some(1) || variables.count("SLURM_LOCALID").is_some())
+}
+
+const RANK_EXPANDED_EARLY: Rule = Rule {
+    check: Check::new(
+        "script-rank-expanded-early",
+        Error,
+        "The batch script runs once, on the first node, and expands its variables before srun starts anything. \
+         Every node is then told that it is node 0.",
+        "defer the expansion: srun bash -c '... --node_rank $SLURM_NODEID ...'",
+    )
+    .with_examples(
+        "#SBATCH --nodes=2\nsrun torchrun --node_rank $SLURM_NODEID train.py",
+        "#SBATCH --nodes=2\nsrun bash -c 'torchrun --node_rank $SLURM_NODEID train.py'",
+    ),
+    test: Test::Process(|process, case| {
+        let (name, line) = process.dump.script.as_ref()?.early_rank?;
+        let message = format!("${name} is expanded before srun runs, so all {} nodes get rank 0", case.several_nodes()?);
+        Some(hit(&[name], message).at_line(line))
+    }),
+};
+
+const DIRECTIVE_IGNORED: Rule = Rule {
+    check: Check::new(
+        "script-directive-ignored",
+        Warning,
+        "sbatch reads #SBATCH lines only in capitals, and only until the first command. The others are comments.",
+        "write #SBATCH in capitals, above the first command",
+    )
+    .with_examples("#!/bin/bash\nset -e\n#SBATCH --nodes=2", "#!/bin/bash\n#SBATCH --nodes=2\nset -e\n##SBATCH --nodes=4"),
+    test: Test::Job(|case| {
+        let scripts = case.job.processes.iter().zip(0..).filter_map(|(process, index)| Some((process.dump.script.as_ref()?, index)));
+        let ignored = scripts.flat_map(|(script, index)| script.ignored_directives.iter().map(move |directive| (directive, index)));
+        let message = |line, reason| format!("the directive on line {line} {reason}");
+        ignored.map(|(it, index)| hit(&[], message(it.line, it.reason)).at_line(it.line).seen_in(index)).collect()
+    }),
+};

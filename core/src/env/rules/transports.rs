@@ -1,0 +1,117 @@
+//! Checks of the transports that UCX and Open MPI are told to use.
+
+use super::{Rule, Test, hit, shown};
+use crate::Severity::{Error, Warning};
+use crate::checks::Check;
+use crate::env::GpuMask;
+use crate::env::gpu_mask::{CUDA, ROCR};
+use crate::text::quoted;
+
+pub(super) const RULES: &[Rule] = &[UCX_TLS_NO_CUDA, UCX_TLS_NO_NETWORK, UCX_SYNTAX, OMPI_IF_CONFLICT];
+
+const TLS: &str = "UCX_TLS";
+
+/// The transports that a value of UCX_TLS limits UCX to, if it is such a list.
+fn included(value: &str) -> Option<Vec<&str>> {
+    let entries =
+        value.split(',').filter_map(|entry| entry.trim().trim_start_matches('\\').split(':').next());
+    let names: Vec<&str> = entries.filter(|name| !name.is_empty()).collect();
+    (!names.is_empty() && !value.starts_with('^') && !names.contains(&"all")).then_some(names)
+}
+
+const UCX_TLS_NO_CUDA: Rule = Rule {
+    check: Check::new(
+        "ucx-tls-no-cuda",
+        Error,
+        "UCX recognises GPU memory through its cuda_copy transport. Without it, GPU buffers are taken for host \
+         memory, and the first transfer crashes.",
+        "add `cuda_copy` to UCX_TLS",
+    )
+    .with_examples("UCX_TLS=rc,gdr_copy", "UCX_TLS=rc,gdr_copy,cuda_copy"),
+    test: Test::Value(&[TLS], |name, value, case| {
+        let names = included(value).filter(|names| !names.contains(&"cuda_copy") && !names.contains(&"cuda"))?;
+        let has_gpus = GpuMask::named(case.variables(), CUDA).map(|mask| !mask.gpus.is_empty());
+        if let Some(helper) = names.iter().find(|name| ["gdr_copy", "cuda_ipc"].contains(name)) {
+            return (has_gpus != Some(false)).then(|| hit(&[name], format!("{} has {helper} but not cuda_copy", shown(name, value))));
+        }
+        let may_be_amd = names.iter().any(|name| name.starts_with("rocm")) || case.variables().has(ROCR);
+        (has_gpus? && !may_be_amd).then(|| {
+            hit(&[name, CUDA], format!("{} has no CUDA transport, so UCX cannot send GPU buffers", shown(name, value))).into_note()
+        })
+    }),
+};
+
+const UCX_TLS_NO_NETWORK: Rule = Rule {
+    check: Check::new(
+        "ucx-tls-no-network",
+        Error,
+        "Shared memory and GPU transports work within a node. With nothing else, UCX reports \"Destination is \
+         unreachable\" for every other node.",
+        "add `rc` or `tcp` to UCX_TLS",
+    )
+    .with_examples("NNODES=2\nUCX_TLS=self,sm", "NNODES=2\nUCX_TLS=self,sm,tcp"),
+    test: Test::Value(&[TLS], |name, value, case| {
+        let is_local = |transport: &&str| {
+            ["self", "sm", "shm", "mm", "posix", "sysv", "cma", "knem", "xpmem", "gdr_copy"].contains(transport)
+                || transport.starts_with("cuda")
+                || transport.starts_with("rocm")
+        };
+        let nodes = case.several_nodes()?;
+        included(value)?.iter().all(is_local).then(|| hit(&[name], format!("{} has nothing that connects the {nodes} nodes", shown(name, value))))
+    }),
+};
+
+const UCX_SYNTAX: Rule = Rule {
+    check: Check::new(
+        "ucx-syntax",
+        Warning,
+        "UCX reads `^` only at the start of UCX_TLS, and releases before 2026 know an RDMA device only with its \
+         port. Anything else is taken as an unknown name.",
+        "put one `^` before the whole list, and write devices like `mlx5_0:1`",
+    )
+    .with_examples("UCX_TLS=rc,^tcp", "UCX_TLS=^tcp,cma"),
+    test: Test::Value(&[TLS, "UCX_NET_DEVICES"], |name, value, _| {
+        let mut entries = value.strip_prefix('^').unwrap_or(value).split(',');
+        let problem = if name == TLS {
+            format!("has {}, which UCX takes for the name of a transport", quoted(entries.find(|entry| entry.contains('^'))?))
+        } else {
+            let device = entries.find(|entry| entry.starts_with("mlx") && !entry.contains([':', '*']))?;
+            format!("has {} without a port, which UCX made optional only in 2026", quoted(device))
+        };
+        Some(hit(&[name], format!("{} {problem}", shown(name, value))))
+    }),
+};
+
+const OMPI_IF_CONFLICT: Rule = Rule {
+    check: Check::new(
+        "ompi-if-conflict",
+        Error,
+        "Open MPI takes a list of interfaces to include or a list to exclude. Given both, it refuses.",
+        "keep one of the two",
+    )
+    .with_examples(
+        "OMPI_MCA_btl_tcp_if_include=eth0\nOMPI_MCA_btl_tcp_if_exclude=lo",
+        "OMPI_MCA_btl_tcp_if_include=eth0\nOMPI_MCA_oob_tcp_if_exclude=lo",
+    ),
+    test: Test::Job(|case| {
+        let mut hits = Vec::new();
+        for layer in ["btl", "oob"] {
+            let [include, exclude] =
+                ["include", "exclude"].map(|list| format!("OMPI_MCA_{layer}_tcp_if_{list}"));
+            for variant in
+                case.job.variants(&include).iter().filter(|variant| !variant.setting.text.is_empty())
+            {
+                let excludes = |index: &u32| {
+                    case.job.processes[*index as usize]
+                        .variables
+                        .get(&exclude)
+                        .is_some_and(|list| !list.is_empty())
+                };
+                let both: Vec<u32> = variant.processes.iter().copied().filter(excludes).collect();
+                let found = hit(&[&include, &exclude], format!("{include} and {exclude} are both set"));
+                hits.extend((!both.is_empty()).then(|| found.on(&both)));
+            }
+        }
+        hits
+    }),
+};

@@ -1,0 +1,151 @@
+//! How large a job is: every piece of evidence for its nodes and ranks, the best first.
+
+use serde::Serialize;
+
+use super::job::Job;
+use super::launcher::Placement;
+use super::variables::{Certainty, Sourced};
+use super::{Variables, scheduler};
+use crate::Error;
+use crate::hosts::Hosts;
+
+const STATED_NODES: [&str; 4] = ["NNODES", "GROUP_WORLD_SIZE", "CROSS_SIZE", "PET_NNODES"];
+const STATED_RANKS: [&str; 6] = [
+    "WORLD_SIZE",
+    "OMPI_COMM_WORLD_SIZE",
+    "JSM_NAMESPACE_SIZE",
+    "MV2_COMM_WORLD_SIZE",
+    "PMI_SIZE",
+    "FLUX_JOB_SIZE",
+];
+pub(super) const LOWER_BOUND: &str = "the hosts of the dumps (a lower bound)";
+
+/// A count, and where it came from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub(super) struct Evidence {
+    pub value: u32,
+    pub source: String,
+}
+
+impl Evidence {
+    fn new(value: usize, source: impl Into<String>) -> Option<Self> {
+        Some(Self { value: value.try_into().ok().filter(|&value| value > 0)?, source: source.into() })
+    }
+
+    fn stated(count: Sourced, variables: &Variables) -> Self {
+        let is_predicted =
+            variables.setting(count.variable).is_some_and(|it| it.certainty == Certainty::Predicted);
+        let source = match variables.line(count.variable).filter(|_| is_predicted) {
+            Some(line) => format!("the option on line {line}"),
+            None => count.variable.to_owned(),
+        };
+        Self { value: count.value, source }
+    }
+}
+
+pub(super) struct Size {
+    pub nodes: Vec<Evidence>,
+    pub ranks: Vec<Evidence>,
+    /// What the scheduler says of the nodes: of the step, if there is one.
+    pub granted_nodes: Option<Evidence>,
+    /// The hosts of the whole job.
+    pub allocation: Option<Hosts>,
+}
+
+impl Size {
+    /// `allocation` stands in for a host file that the variables only name.
+    pub fn of(job: &Job<'_>, allocation: Option<&Hosts>) -> Self {
+        let variables = job.lead().variables;
+        let listed =
+            || Hosts::of_allocation(variables, &|_| Err(Error::new("a dump holds no files"))).ok().flatten();
+        let allocation = allocation
+            .cloned()
+            .or_else(listed)
+            .filter(|_| !variables.has("FLUX_URI"))
+            .or_else(|| sagemaker_hosts(variables));
+        let ranks = ranks(job);
+        let granted = granted_nodes(job, allocation.as_ref());
+        let granted_nodes = granted.first().cloned();
+
+        let hosts = job.hosts().len();
+        let mut present: Vec<u32> =
+            job.processes.iter().filter(|it| it.host.is_some()).filter_map(|it| it.rank).collect();
+        present.dedup();
+        let has_every_rank = ranks.first().is_some_and(|world| present.iter().copied().eq(0..world.value));
+        let mut nodes = stated(job, &STATED_NODES);
+        nodes.extend(Evidence::new(hosts, "the hosts of all the ranks").filter(|_| has_every_rank));
+        nodes.extend(granted);
+        nodes.extend(Placement::all(variables).find_map(|placement| quotient(job, placement)));
+        nodes.extend(stated(job, &["OMPI_MCA_orte_num_nodes"]));
+        nodes.extend(
+            Evidence::new(hosts, LOWER_BOUND).filter(|_| job.processes.len() > 1 && nodes.is_empty()),
+        );
+        Self { nodes, ranks, granted_nodes, allocation }
+    }
+
+    pub fn node_count(&self) -> Option<u32> {
+        self.nodes.first().map(|nodes| nodes.value)
+    }
+
+    pub fn world_size(&self) -> Option<u32> {
+        self.ranks.first().map(|ranks| ranks.value)
+    }
+}
+
+/// The counts in these variables, each from the first process that has one.
+fn stated(job: &Job<'_>, names: &[&'static str]) -> Vec<Evidence> {
+    let count = |&name: &&'static str| {
+        let mut holders =
+            job.variants(name).iter().map(|variant| job.processes[variant.processes[0] as usize].variables);
+        holders.find_map(|variables| Some(Evidence::stated(variables.count(name)?, variables)))
+    };
+    names.iter().filter_map(count).collect()
+}
+
+fn ranks(job: &Job<'_>) -> Vec<Evidence> {
+    let lead = job.lead();
+    let mut ranks = stated(job, &STATED_RANKS);
+    // torchrun and the like start several workers in each task.
+    let tasks_are_ranks = lead.dump.script.as_ref().is_none_or(|script| script.spawner.is_none());
+    if tasks_are_ranks && !super::launcher::step_holds_daemons(lead.variables) {
+        let skipped = usize::from(!scheduler::step_counts(lead.variables));
+        ranks.extend(stated(job, &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS", "SLURM_NPROCS"][skipped..]));
+        let product = || {
+            let nodes = scheduler::node_counts(lead.variables).first()?.value;
+            let tasks = nodes.checked_mul(lead.variables.count("SLURM_NTASKS_PER_NODE")?.value)?;
+            Evidence::new(tasks as usize, "--nodes times --ntasks-per-node")
+        };
+        ranks.extend(product().filter(|_| lead.dump.script.is_some() && !lead.variables.has("SLURM_NTASKS")));
+    }
+    ranks
+}
+
+fn granted_nodes(job: &Job<'_>, allocation: Option<&Hosts>) -> Vec<Evidence> {
+    let lead = job.lead();
+    let counts = scheduler::node_counts(lead.variables)
+        .into_iter()
+        .map(|count| Evidence::stated(count, lead.variables));
+    let asked = lead.dump.script.as_ref().and_then(|script| script.nodes.clone());
+    let step = step_hosts(lead.variables);
+    let lists = step.iter().chain(allocation).filter_map(|hosts| Evidence::new(hosts.count(), &hosts.source));
+    counts.chain(asked.map(|(value, source)| Evidence { value, source })).chain(lists).collect()
+}
+
+pub(super) fn step_hosts(variables: &Variables) -> Option<Hosts> {
+    let list = variables.get("SLURM_STEP_NODELIST").filter(|_| scheduler::step_counts(variables))?;
+    Some(Hosts::parse(list).ok()?.with_source("SLURM_STEP_NODELIST"))
+}
+
+fn sagemaker_hosts(variables: &Variables) -> Option<Hosts> {
+    let names: Vec<String> = serde_json::from_str(variables.get("SM_HOSTS")?).ok()?;
+    Some(Hosts::parse(&names.join(",")).ok()?.with_source("SM_HOSTS"))
+}
+
+/// World size over local size, if every node has as many ranks.
+fn quotient(job: &Job<'_>, placement: Placement<'_>) -> Option<Evidence> {
+    let (world, local) = (placement.world_size()?, placement.local_size().filter(|local| local.value > 0)?);
+    let is_even =
+        world.value % local.value == 0 && job.variants(local.variable).len() == 1 && !placement.is_srun();
+    Evidence::new((world.value / local.value) as usize, format!("{} over {}", world.variable, local.variable))
+        .filter(|_| is_even)
+}

@@ -1,0 +1,222 @@
+//! The variables and the processes of a job as rows, and those rows as tables.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::gpu_mask::{CUDA, GpuMask, HIP, ROCR};
+use super::job::Job;
+use super::summary::Fact;
+use super::variables::{Certainty, Setting};
+use super::{NcclFilter, catalogue, nccl, nccl_int};
+use crate::Table;
+use crate::text::{counted, ranges};
+
+/// More values of one variable than this are summed up. JSON has them all.
+const MOST_VALUES: usize = 4;
+const MOST_HOSTS: usize = 32;
+
+/// One variable.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Row {
+    name: String,
+    purpose: Option<&'static str>,
+    values: Vec<Value>,
+    /// Who lacks it.
+    unset_on: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Value {
+    value: String,
+    /// What it amounts to, where that may surprise.
+    effective: Option<String>,
+    /// Positions in the list of dumps, as ranges.
+    dumps: String,
+    /// Who has it, unless all do.
+    #[serde(skip)]
+    holders: Option<String>,
+}
+
+/// One dump.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Member {
+    rank: Option<u32>,
+    local_rank: Option<u32>,
+    host: Option<String>,
+    label: Option<String>,
+}
+
+pub(super) fn members(job: &Job<'_>) -> Vec<Member> {
+    let members = job.processes.iter().map(|process| Member {
+        rank: process.rank,
+        local_rank: process.local_rank(),
+        host: process.host.map(str::to_owned),
+        label: Some(process.dump.label.text.clone()).filter(|label| !label.is_empty()),
+    });
+    members.collect()
+}
+
+pub(super) fn rows(job: &Job<'_>, is_selected: impl Fn(&str) -> bool) -> Vec<Row> {
+    let everyone = job.processes.len();
+    let rows = job.columns.iter().filter(|(name, _)| is_selected(name)).map(|(name, variants)| {
+        let values = variants.iter().enumerate().map(|(index, variant)| Value {
+            value: variant.setting.text.to_string(),
+            effective: effective(variant.setting),
+            dumps: ranges(variant.processes.iter().copied()),
+            holders: (variant.processes.len() < everyone && index < MOST_VALUES)
+                .then(|| job.name(variant.processes.iter().copied())),
+        });
+        let lacking = everyone - variants.iter().map(|variant| variant.processes.len()).sum::<usize>();
+        let unset_on = match lacking {
+            0 => None,
+            // Naming them would take a pass over all the ranks for each rare variable.
+            _ if lacking > MOST_HOSTS && lacking * 2 > everyone => Some("the rest".to_owned()),
+            _ => Some(job.name(
+                (0..everyone as u32).filter(|&index| !job.processes[index as usize].variables.has(name)),
+            )),
+        };
+        let purpose = Some(catalogue::purpose(name)).filter(|purpose| !purpose.is_empty());
+        Row { name: (*name).to_owned(), purpose, values: values.collect(), unset_on }
+    });
+    rows.collect()
+}
+
+fn effective(setting: &Setting) -> Option<String> {
+    let value = &*setting.text;
+    match (&*setting.name, setting.certainty) {
+        (_, Certainty::Unknown) => Some("unknown until the job runs".to_owned()),
+        (_, Certainty::Predicted) => Some("predicted from an option".to_owned()),
+        (CUDA | HIP | ROCR, _) => {
+            let mask = GpuMask::parse(CUDA, value);
+            (mask.fault.is_some() || mask.gpus.is_empty()).then(|| format!("visible: {mask}"))
+        }
+        ("NCCL_SOCKET_IFNAME", _) => {
+            NcclFilter::interfaces(value).is_none().then(|| "as if unset".to_owned())
+        }
+        ("NCCL_IB_HCA", _) if value.is_empty() => Some("every adapter".to_owned()),
+        ("NCCL_IB_TIMEOUT", _) if (1..32).contains(&nccl_int(value)) => {
+            Some(nccl::ib_timeout(nccl_int(value)))
+        }
+        ("OMP_NUM_THREADS", _) if ["", "0"].contains(&value) => Some("a thread for every CPU".to_owned()),
+        (name, _) => {
+            let variable = nccl::variable(name)?;
+            let is_ignored = || variable.fault(value).is_some_and(|fault| fault.starts_with("is ignored"));
+            let number = variable.surprising_number(value).map(|number| format!("reads as {number}"));
+            number.or_else(|| is_ignored().then(|| "ignored".to_owned()))
+        }
+    }
+}
+
+/// Breaks a long value into lines of at most `width` characters, after separators where it has them.
+fn wrapped(text: &str, width: usize) -> String {
+    let mut lines = String::with_capacity(text.len());
+    let mut used = 0;
+    for piece in text.split_inclusive([':', ',', ';', ' ', '\n']) {
+        // An entry that fits no line goes on after a slash, or anywhere.
+        let fits = piece.chars().count() <= width;
+        if !fits && used > 0 {
+            used = width;
+        }
+        for part in piece.split_inclusive(|c| !fits && c == '/') {
+            for (index, c) in part.chars().enumerate() {
+                if used > 0 && used + if index == 0 { part.chars().count() } else { 1 } > width {
+                    lines.push('\n');
+                    used = 0;
+                }
+                lines.push(c);
+                used = if c == '\n' { 0 } else { used + 1 };
+            }
+        }
+    }
+    lines
+}
+
+pub(super) fn of_facts(facts: &[Fact], width: usize) -> Table {
+    let mut table = Table::new("Job", ["Fact", "Value", "Source", "Other evidence"]);
+    for fact in facts {
+        let others = fact.others.iter().filter(|other| Some(other.value.to_string()) != fact.value);
+        let others: Vec<String> =
+            others.map(|other| format!("{} from {}", other.value, other.source)).collect();
+        let absent = if ["Scheduler", "Launcher"].contains(&fact.name) { "none" } else { "unknown" };
+        let value = wrapped(fact.value.as_deref().unwrap_or(absent), width);
+        table.push([fact.name, &value, fact.source.as_deref().unwrap_or_default(), &others.join("\n")]);
+    }
+    table.without_empty_columns()
+}
+
+pub(super) fn of_members(members: &[Member], width: usize) -> Table {
+    let mut by_host: BTreeMap<(usize, &str), Vec<u32>> = BTreeMap::new();
+    for (host, rank) in members.iter().filter_map(|member| member.host.as_deref().zip(member.rank)) {
+        by_host.entry((host.len(), host)).or_default().push(rank);
+    }
+    let mut table = Table::new("Ranks by host", ["Host", "Ranks"]);
+    let shown = if members.len() > 1 { MOST_HOSTS } else { 0 };
+    for ((_, host), ranks) in by_host.iter_mut().take(shown) {
+        ranks.dedup();
+        table.push([wrapped(host, width), wrapped(&ranges(ranks.iter().copied()), width)]);
+    }
+    if by_host.len() > MOST_HOSTS {
+        table.push([counted(by_host.len() - MOST_HOSTS, "more host"), "see --format json".to_owned()]);
+    }
+    table
+}
+
+pub(super) fn of_rows(title: &str, rows: &[Row], width: usize) -> Table {
+    let mut table = Table::new(title, ["Variable", "Value", "On", "Effective", "Purpose"]);
+    for row in rows {
+        let mut purpose = row.purpose;
+        let mut push = |value: &str, holders: &str, effective: &str| {
+            table.push([
+                &*wrapped(&row.name, width),
+                &wrapped(value, width),
+                &wrapped(holders, width),
+                effective,
+                purpose.take().unwrap_or_default(),
+            ]);
+        };
+        let numbers = || {
+            row.values
+                .iter()
+                .map(|it| it.value.parse().ok().filter(|_| it.effective.is_none()))
+                .collect::<Option<Vec<u32>>>()
+        };
+        match numbers().filter(|_| row.values.len() > MOST_VALUES) {
+            Some(mut numbers) => {
+                numbers.sort_unstable();
+                let (low, high) = (numbers[0], numbers[numbers.len() - 1]);
+                push(&format!("({} values, {low} to {high})", numbers.len()), "differs by rank", "");
+            }
+            None => {
+                let shown = if row.values.len() > MOST_VALUES { MOST_VALUES - 1 } else { MOST_VALUES };
+                for it in row.values.iter().take(shown) {
+                    let value = if it.value.is_empty() { "(empty)" } else { &it.value };
+                    push(
+                        value,
+                        it.holders.as_deref().unwrap_or_default(),
+                        it.effective.as_deref().unwrap_or_default(),
+                    );
+                }
+                if row.values.len() > shown {
+                    push(&format!("({} more values)", row.values.len() - shown), "differs by rank", "");
+                }
+            }
+        }
+        if let Some(lacking) = &row.unset_on {
+            push("(unset)", lacking, "");
+        }
+    }
+    table.without_empty_columns()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::wrapped;
+
+    #[test]
+    fn paths_wrap_at_their_separators() {
+        assert_eq!(wrapped("/a/b:/c:/dd/ee:/f", 8), "/a/b:/c:\n/dd/ee:\n/f");
+        assert_eq!(wrapped("/a:/very/long/entry", 8), "/a:\n/very/\nlong/\nentry");
+        assert_eq!(wrapped("ééééé", 2), "éé\néé\né");
+    }
+}

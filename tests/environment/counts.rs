@@ -1,0 +1,71 @@
+//! `count`, `setting` and `--timings`.
+
+use crate::support::{Ran, command, rankplan, rankplan_reading, run};
+
+/// Runs in a live environment of `NAME=value;...`.
+fn with(variables: &str, arguments: &str) -> Ran {
+    run(command(arguments).envs(variables.split(';').filter_map(|pair| pair.split_once('='))), "")
+}
+
+#[test]
+fn counts_follow_the_best_evidence() {
+    for (variables, what, count) in [
+        ("", "nodes", 1),
+        ("NNODES=4;SLURM_NNODES=3", "nodes", 4),
+        ("NNODES=1:4;SLURM_NNODES=3", "nodes", 3),
+        ("WORLD_SIZE=16", "nodes --gpus-per-node 8", 2),
+        ("WORLD_SIZE=16;CUDA_VISIBLE_DEVICES=0,1,2,3", "nodes", 4),
+        ("WORLD_SIZE=4;LOCAL_WORLD_SIZE=4", "nodes --gpus-per-node 8", 1),
+        ("LSB_MCPU_HOSTS=batch1 1 a 42 b 42;CSM_ALLOCATION_ID=7", "nodes", 2),
+        ("SM_HOSTS=[\"algo-1\",\"algo-2\"]", "nodes", 2),
+        ("SLURM_NNODES=1;SLURM_JOB_NUM_NODES_HET_GROUP_0=1;SLURM_JOB_NUM_NODES_HET_GROUP_1=2", "nodes", 3),
+        ("", "ranks", 1),
+        ("OMPI_COMM_WORLD_SIZE=8;SLURM_NTASKS=2", "ranks", 8),
+        ("CUDA_VISIBLE_DEVICES=", "gpus", 0),
+        ("CUDA_VISIBLE_DEVICES=0,2,7", "gpus --gpus-per-node 4", 2),
+    ] {
+        assert_eq!(with(variables, &format!("count {what}")).ok(), format!("{count}\n"), "{variables}");
+    }
+    assert_eq!(rankplan_reading("count gpus -", "HOME=/").ok(), "0\n");
+    assert_eq!(with("SLURM_NNODES=3", "count nodes --explain").stderr, "source: SLURM_NNODES\n");
+}
+
+#[test]
+fn a_live_job_reads_its_host_file() {
+    let file = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("pbs-node-file");
+    std::fs::write(&file, "a\na\nb\nb\nc\n").unwrap();
+    assert_eq!(with(&format!("PBS_NODEFILE={}", file.display()), "count nodes").ok(), "3\n");
+}
+
+#[test]
+fn a_count_without_evidence_is_refused() {
+    rankplan_reading("count nodes -", "WORLD_SIZE=8").refused("no GPUs");
+    with("WORLD_SIZE=8", "count nodes --gpus-per-node 3")
+        .refused("(8) is not evenly divisible by the GPU count per node (3)");
+    with("PBS_NODEFILE=/gone", "count nodes").refused("PBS_NODEFILE");
+    with("LSB_MCPU_HOSTS=a 4 b 4", "count ranks").refused("no variable holds its world size");
+}
+
+#[test]
+fn settings_are_typed_and_surprises_are_noted() {
+    let one = with("APP_X=1", "setting X --prefix APP --as bool --default true");
+    assert!(one.stderr.contains("APP_X is `1`, which reads as false"), "{one:?}");
+    assert_eq!(one.ok(), "false\n");
+    assert_eq!(with("X=5", "setting X --prefix APP --as int --default -3").ok(), "-3\n");
+    assert_eq!(with("APP_X=", "setting X --prefix APP --as string --default d").ok(), "\n");
+    assert_eq!(with("APP_TOKEN=abc", "setting TOKEN --prefix APP").ok(), "***\n");
+    assert_eq!(with("APP_TOKEN=abc", "setting TOKEN --prefix APP --show-secrets").ok(), "abc\n");
+    rankplan("setting X --as bool --default 1").refused("--default");
+}
+
+#[test]
+fn timings_name_each_stage() {
+    let log = rankplan("env lsf-job.env --timings").stderr;
+    let stages = log.lines().map(|line| {
+        let (stage, time) = line.split_once(" took ").unwrap();
+        let (whole, fraction) = time.strip_suffix('s').unwrap().split_once('.').unwrap();
+        assert!(whole.parse::<u32>().is_ok() && fraction.len() == 4, "{line}");
+        stage
+    });
+    assert_eq!(stages.collect::<Vec<_>>(), ["read", "parse", "diagnose", "render", "write", "rankplan"]);
+}
