@@ -9,7 +9,7 @@ use crate::output::{Destination, Format};
 /// Group the probes of many hosts by shape, and name the odd hosts
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  \
-    srun --ntasks-per-node=1 --label rankplan probe --format json > cluster.jsonl\n  \
+    srun --ntasks-per-node=1 rankplan probe --format json > cluster.jsonl\n  \
     rankplan compare cluster.jsonl")]
 pub struct Compare {
     /// Files with any number of probes, or with one description of another kind; - is standard input

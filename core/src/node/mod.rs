@@ -80,7 +80,9 @@ impl Node {
 
     /// The node file: one line of JSON.
     pub fn to_json(&self) -> String {
-        file::write(&self.0)
+        let json = file::write(&self.0);
+        // Only the description of a particular host travels through a launcher.
+        if self.0.host.is_some() { cluster::with_checksums(json) } else { json }
     }
 
     /// Everything that is known of the node.
@@ -295,7 +297,7 @@ mod tests {
             (r#"{"schema":"rankplan.node/2"}"#, "rankplan.node/2"),
             (r#"{"schema":"rankplan.node/1"}"#, "no usable cores"),
             (r#"{"schema":"rankplan.node/1","cores":[{"cpus":"0-1"},{"cpus":"1"}]}"#, "both have CPU 1"),
-            (r#"{"schema":"rankplan.node/1","cores":[{"cp"#, "EOF"),
+            (r#"{"schema":"rankplan.node/1","cores":[{"cp"#, "cut off"),
         ] {
             let error = Node::parse(json).unwrap_err();
             assert!(error.message().contains(cause), "{error}");

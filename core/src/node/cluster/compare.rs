@@ -24,7 +24,7 @@ pub(super) const NOTHING_TO_COMPARE: Check = Check::new(
     "nothing-to-compare",
     Severity::Note,
     "Odd hosts are found by comparing them with others, so one host alone shows nothing.",
-    "collect a probe from each host: `srun --ntasks-per-node=1 --label rankplan probe --format json`",
+    "collect a probe from each host: `srun --ntasks-per-node=1 rankplan probe --format json`",
 );
 
 /// Hosts of one kind that differ from its usual node in the same ways.

@@ -2,14 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
+use super::blocks::Blocks;
 use crate::node::file;
 use crate::{Error, Result, limits};
 
 /// Room for the largest node, laid out over many lines.
 const DOCUMENT_BYTES: usize = 16 << 20;
 
-pub(super) const KEEP_LINES_APART: &str = "launchers cut and mix long lines unless they label them: use `srun \
-    --label`, or have each host write its own file with `-o`";
+pub(super) const KEEP_LINES_APART: &str = "copy each line whole. Launchers may mix long lines that they do not \
+    label: use `mpirun --tag-output` or `srun --label`, or have each host write its own file with `-o`";
 
 /// A JSON object, whole or in the making.
 #[derive(Default)]
@@ -18,6 +19,8 @@ pub(super) struct Document {
     /// What the launcher put before each of its lines.
     pub label: String,
     pub first_line: usize,
+    /// Whether a space follows each label, as in Open MPI 5.
+    is_padded: bool,
     depth: usize,
     in_string: bool,
     escaped: bool,
@@ -50,43 +53,60 @@ impl Document {
     pub fn is_ours(&self) -> bool {
         self.json.contains(file::ANY_MARK)
     }
-
-    fn cut_off(&self) -> Error {
-        Error::new("the probe that starts here is cut off")
-            .at_line(self.first_line)
-            .with_hint(KEEP_LINES_APART)
-    }
 }
 
 /// The unfinished documents of one input. Each label has its own, since tasks print at the same time.
 #[derive(Default)]
 pub(super) struct Documents {
     open: FxHashMap<String, Document>,
+    unlabelled: Blocks,
 }
+
+type Found<'a> = &'a mut dyn FnMut(Document) -> Result<()>;
 
 impl Documents {
     /// Reads a line, and hands on each document that it completes. Says whether the line was part of one.
-    pub fn read(
-        &mut self,
-        line: &str,
-        number: usize,
-        mut found: impl FnMut(Document) -> Result<()>,
-    ) -> Result<bool> {
-        let (label, mut text) = split_label(line);
+    pub fn read(&mut self, line: &str, number: usize, found: Found<'_>) -> Result<bool> {
+        if let Some(probes) = self.unlabelled.read(line, number)? {
+            for probe in probes {
+                let json = String::from_utf8_lossy(&probe.bytes).into_owned();
+                found(Document { json, first_line: probe.first_line, ..Document::default() })?;
+            }
+            return Ok(true);
+        }
+        // Open MPI 4 tags each piece of a long line, but does not end the line after it.
+        let tag_ends = memchr::memmem::find_iter(line.as_bytes(), b"]<stdout>:");
+        let (mut start, mut searched, mut is_used) = (0, 0, false);
+        for tag_end in tag_ends {
+            if let Some(tag) = line[searched..tag_end].rfind('[') {
+                is_used |=
+                    searched + tag > start && self.read_piece(&line[start..searched + tag], number, found)?;
+                start = searched + tag;
+            }
+            searched = tag_end;
+        }
+        Ok(self.read_piece(&line[start..], number, found)? || is_used)
+    }
+
+    fn read_piece(&mut self, piece: &str, number: usize, found: Found<'_>) -> Result<bool> {
+        let (label, mut text) = split_label(piece);
         let mut is_used = false;
         loop {
             let mut document = match self.open.remove(label) {
-                Some(open) if !text.starts_with(file::OPENING) => open,
-                Some(open) if open.is_ours() => return Err(open.cut_off()),
-                _ if text.trim_start().starts_with('{') => {
-                    text = text.trim_start();
-                    Document { label: label.to_owned(), first_line: number, ..Document::default() }
+                Some(open) if !text.trim_start().starts_with(file::OPENING) => {
+                    text = text.strip_prefix(' ').filter(|_| open.is_padded).unwrap_or(text);
+                    open
                 }
-                _ if text.contains(file::MARK) && text.contains('{') => {
-                    text = &text[text.find('{').unwrap_or(0)..];
-                    continue;
+                Some(open) if open.is_ours() => return Err(cut_off(open.first_line)),
+                _ => {
+                    let opens = |&start: &usize| {
+                        text[..start].trim().is_empty() || text[start..].contains(file::MARK)
+                    };
+                    let Some(start) = text.find('{').filter(opens) else { return Ok(is_used) };
+                    let is_padded = label.ends_with('>') && text.starts_with(' ');
+                    text = &text[start..];
+                    Document { label: label.to_owned(), first_line: number, is_padded, ..Document::default() }
                 }
-                _ => return Ok(is_used),
             };
             is_used = true;
             let rest = document.extend(text);
@@ -106,8 +126,15 @@ impl Documents {
     /// Fails if a probe was left unfinished.
     pub fn finish(&self) -> Result<()> {
         let unfinished = self.open.values().filter(|document| document.is_ours());
-        unfinished.min_by_key(|document| document.first_line).map_or(Ok(()), |first| Err(first.cut_off()))
+        let lines = unfinished.map(|document| document.first_line).chain(self.unlabelled.unfinished());
+        lines.min().map_or(Ok(()), |line| Err(cut_off(line)))
     }
+}
+
+fn cut_off(line: usize) -> Error {
+    Error::new("the probe that starts here is cut off, or mixed with another")
+        .at_line(line)
+        .with_hint(KEEP_LINES_APART)
 }
 
 /// Parts a line from the label of srun or jsrun (`3: `), pdsh (`n03: `), Open MPI (`[1,3]<stdout>:`) or
@@ -119,7 +146,7 @@ pub(in crate::node) fn split_label(line: &str) -> (&str, &str) {
     let text = match label.as_bytes() {
         [] => None,
         [b'[', .., b']'] => rest.strip_prefix(' '),
-        [.., b'>'] => rest.strip_prefix(": ").or(rest.strip_prefix(':')),
+        [.., b'>'] => rest.strip_prefix(':'),
         _ => rest.strip_prefix(": "),
     };
     text.map_or(("", line), |text| (label, text))

@@ -1,5 +1,6 @@
 //! Many nodes: their distinct shapes, and which host has which.
 
+mod blocks;
 mod compare;
 mod differences;
 mod documents;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub(super) use blocks::with_checksums;
 pub(super) use documents::split_label;
 pub use reader::ClusterReader;
 
@@ -138,3 +140,6 @@ fn short_name(host: &str) -> String {
     let is_address = host.parse::<std::net::Ipv4Addr>().is_ok();
     host.split('.').next().filter(|_| !is_address).unwrap_or(host).to_ascii_lowercase()
 }
+
+#[cfg(test)]
+mod tests;

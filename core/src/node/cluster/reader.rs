@@ -117,7 +117,7 @@ impl ClusterReader {
     fn read_line(&mut self, line: &str) -> Result<()> {
         let Input { name, lines, documents, has_probes, text, .. } = &mut self.input;
         *lines += 1;
-        let is_used = documents.read(line, *lines, |document| {
+        let is_used = documents.read(line, *lines, &mut |document| {
             if !document.is_ours() {
                 return Ok(());
             }
