@@ -44,9 +44,9 @@ impl<'a> Text<'a> {
                 let start = from + memchr::memmem::find(&self.whole.as_bytes()[from..], opening.as_bytes())?;
                 from = start + opening.len();
                 let rest = &self.whole[from..];
-                let has_content =
-                    || rest.strip_prefix('>').is_some_and(|rest| rest.trim_start().starts_with('<'));
-                if rest.is_empty() || rest.trim_start().starts_with("version") || has_content() {
+                let content = rest.strip_prefix('>').map(str::trim_start).unwrap_or_default();
+                let has_content = ["<object", "<cpu", "<!--"].iter().any(|start| content.starts_with(start));
+                if rest.is_empty() || rest.trim_start().starts_with("version") || has_content {
                     return Some((start, self.line_at(start)));
                 }
             }
