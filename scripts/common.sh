@@ -53,3 +53,12 @@ install_rust_targets() {
         [[ -d $(rustc --print sysroot)/lib/rustlib/$target ]] || rustup target add "$target"
     done
 }
+
+# The browsers, and the packages that drive them.
+install_browser_tools() {
+    install_packages chromium firefox-esr fonts-dejavu-core
+    command -v npm >/dev/null || install_packages nodejs npm
+    if command -v npm >/dev/null && [[ ! tests/browser/node_modules/.package-lock.json -nt tests/browser/package-lock.json ]]; then
+        npm ci --prefix tests/browser --silent --no-audit --no-fund
+    fi
+}

@@ -1,10 +1,12 @@
 //! Reading users' files. `-` is standard input.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
 use rankplan_core::{Error, Result, limits};
+
+use crate::progress::{self, Counted};
 
 /// How messages name an input.
 pub fn name(path: &Path) -> String {
@@ -12,10 +14,19 @@ pub fn name(path: &Path) -> String {
 }
 
 pub fn open(path: &Path) -> Result<Box<dyn Read>> {
-    if path == Path::new("-") {
-        return Ok(Box::new(io::stdin()));
+    if path != Path::new("-") {
+        return Ok(Box::new(Counted(File::open(path).map_err(|error| unreadable(path, &error))?)));
     }
-    Ok(Box::new(File::open(path).map_err(|error| unreadable(path, &error))?))
+    Ok(if io::stdin().is_terminal() { Box::new(Keyboard) } else { Box::new(Counted(io::stdin())) })
+}
+
+/// Standard input that someone types or pastes, which a progress line must not write over.
+struct Keyboard;
+
+impl Read for Keyboard {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        progress::during(None, || io::stdin().read(buffer))
+    }
 }
 
 pub fn unreadable(path: &Path, error: &io::Error) -> Error {

@@ -9,6 +9,7 @@ mod node_source;
 mod output;
 mod plan_flags;
 mod probe;
+mod progress;
 mod timing;
 
 use std::process::ExitCode;
@@ -34,7 +35,7 @@ fn main() -> ExitCode {
     if cli.timings {
         timing::enable();
     }
-    match timing::stage("rankplan", || cli.command.run()) {
+    match timing::timed("rankplan", || cli.command.run()) {
         Ok(commands::Outcome::Done) => ExitCode::SUCCESS,
         Ok(commands::Outcome::FoundProblems) => ExitCode::from(1),
         Err(error) => {

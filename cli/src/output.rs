@@ -1,12 +1,14 @@
 //! Results go to standard output or, whole or not at all, to a file. Everything else goes to standard error.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use rankplan_core::{Error, Finding, Report, Result, Style, printable};
+
+use crate::progress;
 
 /// Where a command's result goes.
 #[derive(Args, Default)]
@@ -26,6 +28,9 @@ impl Destination {
     pub fn write(&self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let written = crate::timing::stage("write", || match self.path() {
             Some(path) => write_file(path, content),
+            None if io::stdout().is_terminal() => {
+                progress::during(None, || write_buffered(io::stdout().lock(), content))
+            }
             None => write_buffered(io::stdout().lock(), content),
         });
         match written {
@@ -59,7 +64,7 @@ fn write_buffered(
     sink: impl Write,
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut buffered = BufWriter::with_capacity(1 << 16, sink);
+    let mut buffered = BufWriter::with_capacity(1 << 16, progress::Counted(sink));
     content(&mut buffered)?;
     buffered.flush()
 }
@@ -127,7 +132,7 @@ impl Format {
 /// A line on standard error. If nobody listens there, the work goes on.
 pub fn remark(text: &str) {
     let lines: Vec<_> = text.lines().map(printable).collect();
-    let _ = io::stderr().write_all((lines.join("\n") + "\n").as_bytes());
+    let _ = progress::during(None, || io::stderr().write_all((lines.join("\n") + "\n").as_bytes()));
 }
 
 pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) {

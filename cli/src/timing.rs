@@ -1,4 +1,4 @@
-//! `--timings`: how long each stage of a command takes.
+//! The stages of a command: what `--timings` logs, and what the progress line names.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -11,6 +11,11 @@ pub fn enable() {
 
 /// Runs one stage of a command.
 pub fn stage<T>(name: &str, work: impl FnOnce() -> T) -> T {
+    timed(name, || crate::progress::during(Some(name), work))
+}
+
+/// Runs a stage without a progress line, as one must that reads from or writes to the terminal.
+pub fn timed<T>(name: &str, work: impl FnOnce() -> T) -> T {
     let start = Instant::now();
     let result = work();
     if ENABLED.load(Ordering::Relaxed) {

@@ -6,6 +6,7 @@ mod count;
 mod env;
 mod exec;
 mod explain;
+mod generate;
 mod hosts;
 mod node;
 mod plan;
@@ -34,6 +35,7 @@ pub enum Command {
     Transports(transports::Transports),
     Hosts(hosts::Hosts),
     Explain(explain::Explain),
+    Generate(generate::Generate),
 }
 
 impl Command {
@@ -53,6 +55,7 @@ impl Command {
             Self::Transports(command) => command.run(),
             Self::Hosts(command) => command.run(),
             Self::Explain(command) => command.run(),
+            Self::Generate(command) => command.run(),
         }
     }
 }

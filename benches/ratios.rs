@@ -1,0 +1,180 @@
+//! Whole-process timings, each as the ratio of two commands that are run in turns. `scripts/bench` runs it.
+//!
+//! Arguments choose rows by a part of their names. `RANKPLAN_BENCH_XML` names an hwloc file to use in
+//! place of the generated one.
+
+use std::fmt::Write as _;
+use std::fs::{self, File};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+/// A command line in which `rankplan` is the binary under test.
+fn command(line: &str) -> Command {
+    let words = shlex::split(line).unwrap();
+    let mut words =
+        words.iter().map(|word| if word == "rankplan" { env!("CARGO_BIN_EXE_rankplan") } else { word });
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words).env_clear().stderr(Stdio::null());
+    command.envs([
+        ("PATH", "/usr/bin:/bin"),
+        ("HWLOC_PLUGINS_PATH", "/nonexistent"),
+        ("SLURM_CONF", "slurm.conf"),
+    ]);
+    // What `exec` needs to know which rank it is.
+    if line.contains(" exec ") {
+        command.envs([
+            ("PMI_RANK", "0"),
+            ("PMI_SIZE", "1"),
+            ("MPI_LOCALRANKID", "0"),
+            ("MPI_LOCALNRANKS", "1"),
+        ]);
+    }
+    command
+}
+
+/// Runs a command into a file, and gives the seconds that it took.
+fn run(line: &str, file: &str) -> f64 {
+    let mut command = command(line);
+    command.stdout(File::create(file).unwrap());
+    let start = Instant::now();
+    let status = command.status().unwrap_or_else(|error| panic!("{line}: {error}"));
+    assert!(status.success(), "{line}: {status}");
+    start.elapsed().as_secs_f64()
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+fn megabytes(line: &str) -> f64 {
+    run(&format!("time -f %M -o peak {line}"), "out");
+    fs::read_to_string("peak").unwrap().trim().parse::<f64>().unwrap() / 1024.0
+}
+
+struct Bench {
+    chosen: Vec<String>,
+}
+
+impl Bench {
+    /// `commands` prepares the inputs, and gives our command and the one to compare it with.
+    fn race(&self, name: &str, runs: usize, commands: impl FnOnce() -> [String; 2]) {
+        if !self.chosen.is_empty() && !self.chosen.iter().any(|part| name.contains(part)) {
+            return;
+        }
+        let [ours, other] = commands();
+        let times: Vec<(f64, f64)> = (0..runs).map(|_| (run(&ours, "out"), run(&other, "out"))).collect();
+        let ratio = median(times.iter().map(|(ours, other)| ours / other).collect());
+        let milliseconds = 1000.0 * median(times.iter().map(|&(ours, _)| ours).collect());
+        println!("| {name} | {ratio:.2} | {milliseconds:.1} ms | {:.0} MB |", megabytes(&ours));
+    }
+}
+
+/// Saves what a command prints, unless an earlier row has, and gives the file's name.
+fn saved(name: &str, line: &str) -> String {
+    if !fs::exists(name).unwrap() {
+        run(line, name);
+    }
+    name.to_owned()
+}
+
+/// Writes a file of one piece of text for each index, and gives its name.
+fn generated(name: &str, count: usize, piece: impl Fn(&mut String, usize)) -> String {
+    let mut text = String::new();
+    (0..count).for_each(|index| piece(&mut text, index));
+    fs::write(name, text).unwrap();
+    name.to_owned()
+}
+
+fn summit(ranks: usize, format: &str) -> String {
+    format!("rankplan plan --node summit --hosts n[1-{}] -n {ranks} --format {format}", ranks.div_ceil(6))
+}
+
+fn diagnosis(ranks: usize) -> String {
+    let dump = generated(&format!("dump-{ranks}"), ranks, |text, rank| {
+        let own = format!("RANK={rank} LOCAL_RANK={} SLURMD_NODENAME=n{}", rank % 8, rank / 8);
+        let shared = format!("NCCL_DEBUG=WARN WORLD_SIZE={ranks} MASTER_ADDR=n0 MASTER_PORT=29500");
+        own.split(' ').chain(shared.split(' ')).for_each(|line| writeln!(text, "{rank}: {line}").unwrap());
+        (0..90).for_each(|n| {
+            writeln!(text, "{rank}: SITE_SETTING_{n}=/opt/site/software/package-{n}/lib").unwrap()
+        });
+    });
+    format!("rankplan env {dump}")
+}
+
+fn check(ranks: usize) -> String {
+    format!("rankplan check {} --node summit", saved(&format!("erf-{ranks}"), &summit(ranks, "erf")))
+}
+
+fn verification(ranks: usize) -> String {
+    let observed = generated(&format!("observed-{ranks}"), ranks, |text, rank| {
+        let (host, local) = (rank / 6 + 1, rank % 6);
+        let first = local * 28 + local / 3 * 4;
+        let place = format!(r#""local_rank":{local},"cpus":"{first}-{}","gpus":["{local}"]"#, first + 27);
+        writeln!(text, r#"{{"schema":"rankplan.whereami/1","host":"n{host}","rank":{rank},{place}}}"#)
+            .unwrap();
+    });
+    format!("rankplan verify --plan {} {observed}", saved(&format!("plan-{ranks}"), &summit(ranks, "json")))
+}
+
+fn comparison(hosts: usize) -> String {
+    let node = fs::read_to_string(saved("frontier", "rankplan node frontier --format json")).unwrap();
+    let probes = generated(&format!("probes-{hosts}"), hosts, |text, host| {
+        text.push_str(&node.replacen(r#""host":null"#, &format!(r#""host":"n{host}""#), 1));
+    });
+    format!("rankplan compare {probes}")
+}
+
+fn exec(hosts: usize) -> [String; 2] {
+    let here = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let plan = format!("rankplan plan --node cores=1 --hosts {here},n[1-{hosts}] --format json");
+    let plan = saved(&format!("exec-{hosts}"), &plan);
+    [format!("rankplan exec --plan {plan} -- true"), "taskset -c 0 true".to_owned()]
+}
+
+fn main() {
+    let bench =
+        Bench { chosen: std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect() };
+    let own_xml = std::env::var("RANKPLAN_BENCH_XML").ok();
+    let folder = tempfile::tempdir().unwrap();
+    std::env::set_current_dir(&folder).unwrap();
+    fs::write("slurm.conf", "ClusterName=bench\nSlurmctldHost=localhost\n").unwrap();
+    println!("| Work / compared with | Ratio | Time | Memory |\n|---|---|---|---|");
+
+    for format in ["erf", "json", "openmpi"] {
+        bench.race(&format!("1,000,000 ranks as `{format}` / `dd` copying the file"), 9, || {
+            let plan = summit(1_000_000, format);
+            let copy = format!("dd if={} bs=64k", saved(&format!("{format}-1000000"), &plan));
+            [plan, copy]
+        });
+    }
+    bench.race("hwloc XML of 256 CPUs to a rankfile / `hwloc-distrib`", 41, || {
+        let machine =
+            "lstopo-no-graphics -i 'pack:2 group:4 [numa] l3:2 l2:8 l1d:1 l1i:1 core:1 pu:2' --of xml";
+        let xml = own_xml.unwrap_or_else(|| saved("node.xml", machine));
+        [
+            format!("rankplan plan --node {xml} --hosts n1 -n 8 --format erf"),
+            format!("hwloc-distrib -i {xml} 8"),
+        ]
+    });
+    bench.race("Expanding 60,000 hosts / `scontrol`", 21, || {
+        ["rankplan hosts expand", "scontrol show hostnames"]
+            .map(|program| format!("{program} n[00001-60000]"))
+    });
+    bench.race("Probing / `lstopo`", 21, || {
+        ["rankplan probe --format json", "lstopo-no-graphics --of xml"].map(String::from)
+    });
+    bench.race("Diagnosing 10,000 ranks' dumps / `sort`", 3, || {
+        [diagnosis(10_000), "sort --parallel=1 dump-10000".to_owned()]
+    });
+    bench.race("Diagnosing 10,000 ranks' dumps / 1,000", 3, || [10_000, 1_000].map(diagnosis));
+    bench.race("Checking 1,000,000 ranks / 100,000", 3, || [1_000_000, 100_000].map(check));
+    bench.race("Verifying 1,000,000 ranks / 100,000", 3, || [1_000_000, 100_000].map(verification));
+    bench.race("Comparing 10,000 probes / 1,000", 3, || [10_000, 1_000].map(comparison));
+    bench.race("`exec` with a plan of 2 ranks / `taskset`", 101, || exec(1));
+    bench.race("`exec` with a plan of 100,000 ranks / `taskset`", 101, || exec(99_999));
+    bench.race("Planning 97 ranks on 1,024 CPUs and 64 GPUs / 6 on Summit", 11, || {
+        let node = "sockets=8,cores=512,threads=2,numa=32,l3=8,gpus=64";
+        [format!("rankplan plan --node {node} --hosts n:97 --locality socket"), summit(6, "table")]
+    });
+}
