@@ -1,20 +1,36 @@
 //! The flags that choose how a plan is written, and the writing.
 
-use clap::ValueEnum;
+use std::path::{Path, PathBuf};
+
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use rankplan_core::launcher::{CpuIndex, Launcher, Settings};
-use rankplan_core::plan::Plan;
-use rankplan_core::{Result, Style};
+use clap::{Args, FromArgMatches, ValueEnum};
+use rankplan_core::launcher::{Binder, CpuIndex, Launcher, Scheduler, Settings, Version};
+use rankplan_core::plan::{GpuVisibility, PictureOptions, Plan};
+use rankplan_core::{Error, Result};
 
 use crate::output::{self, Destination, Format};
 use crate::plan_flags::value;
 
-#[derive(clap::Args)]
+const PICTURE: &str = "svg";
+
+#[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct OutputFlags {
-    /// Tables, JSON, or a launcher's file or command
+    /// Tables, JSON, a picture, or a launcher's file or command
     #[arg(long, default_value = "table", ignore_case = true, value_parser = formats())]
     format: String,
+
+    /// The launcher's release, such as 5 or 4.1.6 [default: text that every supported one reads alike]
+    #[arg(long, value_name = "V", value_parser = value::<Version>)]
+    launcher_version: Option<Version>,
+
+    /// What binds each rank: the launcher's own file or flags, or `rankplan exec` from the plan file
+    #[arg(long, value_name = "launcher|exec", default_value_t, value_parser = value::<Binder>)]
+    bind: Binder,
+
+    /// Write a whole job script [default: for the launcher's own scheduler, else the allocation's, else Slurm]
+    #[arg(long, value_name = "lsf|slurm|pbs|flux", value_parser = value::<Scheduler>)]
+    script: Option<Option<Scheduler>>,
 
     /// How an ERF file numbers CPUs
     #[arg(long, value_name = "logical|physical", default_value_t, value_parser = value::<CpuIndex>)]
@@ -23,6 +39,10 @@ pub struct OutputFlags {
     #[command(flatten)]
     destination: Destination,
 
+    /// Also save the plan as JSON, for `exec` and `verify`
+    #[arg(long, value_name = "FILE")]
+    plan_file: Option<PathBuf>,
+
     /// The program that the launcher's command starts [default: ./app]
     #[arg(last = true, value_name = "CMD")]
     program: Vec<String>,
@@ -30,33 +50,57 @@ pub struct OutputFlags {
 
 fn formats() -> PossibleValuesParser {
     let tables = Format::value_variants().iter().filter_map(Format::to_possible_value);
-    PossibleValuesParser::new(
-        tables.chain(Launcher::all().iter().map(|launcher| PossibleValue::new(launcher.name()))),
-    )
+    let others = std::iter::once(PICTURE).chain(Launcher::all().iter().map(Launcher::name));
+    PossibleValuesParser::new(tables.chain(others.map(PossibleValue::new)))
 }
 
 impl OutputFlags {
+    fn launcher(&self) -> Option<Launcher> {
+        Launcher::named(&self.format).ok()
+    }
+
+    /// What the programs of the chosen launcher expect.
+    pub fn usual_gpu_visibility(&self) -> GpuVisibility {
+        self.launcher().map(|launcher| launcher.usual_gpu_visibility()).unwrap_or_default()
+    }
+
     pub fn write(&self, plan: &Plan) -> Result<()> {
-        match Format::from_str(&self.format, true).map(Format::style) {
-            Ok(Some(style)) => self.write_tables(plan, style),
-            Ok(None) => self.destination.write(|out| plan.write_json(out)),
-            Err(_) => self.write_launch(plan, Launcher::named(&self.format)?),
+        if self.plan_file.is_some() && self.plan_file.as_deref() == self.destination.path() {
+            return Err(Error::new("it names the same file as -o")
+                .in_input("--plan-file")
+                .with_hint("give each its own"));
+        }
+        match (self.launcher(), self.script) {
+            (Some(launcher), Some(scheduler)) => self.write_script(plan, launcher, scheduler),
+            (Some(launcher), None) => self.write_launch(plan, launcher),
+            (None, _) => self.write_description(plan),
         }
     }
 
-    fn write_tables(&self, plan: &Plan, style: Style) -> Result<()> {
-        self.destination.write_text(&plan.report().render(style))
+    fn write_description(&self, plan: &Plan) -> Result<()> {
+        let launcher_flags = [
+            ("--script", self.script.is_some()),
+            ("--bind", self.bind != Binder::default()),
+            ("--launcher-version", self.launcher_version.is_some()),
+        ];
+        if let Some((flag, _)) = launcher_flags.into_iter().find(|&(_, is_given)| is_given) {
+            return Err(Error::new("it needs a launcher")
+                .in_input(flag)
+                .with_hint("choose one with --format, such as `--format slurm` or `--format openmpi`"));
+        }
+        self.save_plan(plan)?;
+        match Format::from_str(&self.format, true).map(Format::style) {
+            Ok(Some(style)) => self.destination.write_text(&plan.report().render(style)),
+            Ok(None) => self.destination.write(|out| plan.write_json(out)),
+            Err(_) => self.destination.write_text(&plan.picture(&PictureOptions::default())),
+        }
     }
 
     /// The file on standard output; the findings and what uses the file on standard error.
     fn write_launch(&self, plan: &Plan, launcher: Launcher) -> Result<()> {
-        let mut settings = Settings::default();
-        settings.cpu_index = self.cpu_index;
-        settings.file_name = self.destination.path().map(|path| path.display().to_string());
-        settings.program.clone_from(&self.program);
-        let launch = launcher.express(plan, &settings)?;
+        let launch = launcher.express(plan, &self.settings())?;
+        self.save_plan(plan)?;
         self.destination.write(|out| launch.write(out))?;
-
         output::findings(plan.findings().iter().chain(launch.findings()));
         launch.directives().iter().for_each(|directive| output::remark(directive));
         if launch.file_name().is_some() {
@@ -64,4 +108,37 @@ impl OutputFlags {
         }
         Ok(())
     }
+
+    fn write_script(&self, plan: &Plan, launcher: Launcher, scheduler: Option<Scheduler>) -> Result<()> {
+        let script = launcher.script(plan, &self.settings(), scheduler)?;
+        self.save_plan(plan)?;
+        self.destination.write(|out| script.write(out))?;
+        output::findings(plan.findings().iter().chain(script.findings()));
+        output::remark(&script.submit_command(self.settings().file_name.as_deref().unwrap_or("job.sh")));
+        Ok(())
+    }
+
+    fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.cpu_index = self.cpu_index;
+        settings.binder = self.bind;
+        settings.version = self.launcher_version;
+        settings.file_name = self.destination.path().map(|path| path.display().to_string());
+        settings.plan_file_name = self.plan_file.as_ref().map(|path| path.display().to_string());
+        settings.program.clone_from(&self.program);
+        settings
+    }
+
+    fn save_plan(&self, plan: &Plan) -> Result<()> {
+        let Some(path) = &self.plan_file else { return Ok(()) };
+        destination(path).write(|out| plan.write_json(out))
+    }
+}
+
+/// What `-o` would make of this path.
+fn destination(path: &Path) -> Destination {
+    let mut flag = std::ffi::OsString::from("--output=");
+    flag.push(path);
+    let command = Destination::augment_args(clap::Command::default().no_binary_name(true));
+    Destination::from_arg_matches(&command.get_matches_from([flag])).expect("the flag is its own")
 }

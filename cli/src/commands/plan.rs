@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rankplan_core::hosts::Hosts;
 use rankplan_core::node::Cluster;
-use rankplan_core::plan::{self, Distribution, GpuVisibility, Policy};
+use rankplan_core::plan::{self, Distribution, Policy};
 use rankplan_core::{Error, Result};
 
 use super::Outcome;
@@ -66,7 +66,7 @@ impl Plan {
     pub fn run(self) -> Result<Outcome> {
         let cluster = self.node.as_deref().map_or_else(probe_this_machine, node_source::load_cluster)?;
         let hosts = timing::stage("hosts", || self.hosts(&cluster))?;
-        let mut options = self.layout.options(GpuVisibility::Own);
+        let mut options = self.layout.options(self.output.usual_gpu_visibility());
         options.ranks = self.ranks;
         options.ranks_per_node = self.ranks_per_node;
         options.distribution = self.distribution;

@@ -1,12 +1,14 @@
 //! jsrun's explicit resource file (ERF).
 
-use super::{CpuIndex, Launch, Launcher, Settings, lsf};
+use super::script::HOSTS_NOT_REQUESTED;
+use super::{CpuIndex, Launch, Launcher, Scheduler, Settings, lsf, order};
 use crate::checks::Check;
-use crate::plan::{Distribution, GpuVisibility, Layout, Plan, Policy, Seat};
-use crate::text::{ranges, shell_word};
+use crate::plan::{GpuVisibility, Layout, Plan, Policy, Seat};
+use crate::text::ranges;
 use crate::{CpuSet, Error, Result, Severity};
 
-pub(super) const LAUNCHER: Launcher = Launcher { name: "erf", title: "jsrun rankfile", express };
+pub(super) const LAUNCHER: Launcher =
+    Launcher::new("erf", "jsrun rankfile", express).under(&[Scheduler::Lsf]);
 
 pub(super) const RESERVE_COUNTED: Check = Check::new(
     "erf-reserve-counted",
@@ -18,6 +20,10 @@ pub(super) const RESERVE_COUNTED: Check = Check::new(
 );
 
 fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
+    if settings.binds_with_exec() {
+        return Err(Error::new("an ERF file always binds its ranks")
+            .with_hint("use `--format jsrun` with `--bind exec`"));
+    }
     let cpu_index = settings.cpu_index;
     let line_ends = plan.for_each_seat(|layout, seat| {
         let gpus = match plan.gpu_visibility {
@@ -32,13 +38,16 @@ fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
     let counted = (cpu_index == CpuIndex::Logical && !kept_free.is_empty()).then(|| {
         RESERVE_COUNTED.finding(format!("CPUs {kept_free} stay free, but are counted in the logical numbers"))
     });
-    let name = settings.file_name("job.erf");
-    let command = format!("jsrun --erf_input {} {}", shell_word(&name), settings.program());
+    let unrequested = (settings.in_script && !plan.relative_hosts).then(|| {
+        HOSTS_NOT_REQUESTED.finding("the rankfile names its hosts, and the script cannot ask for them")
+    });
+    let place = settings.file("job.erf");
+    let command = format!("jsrun --erf_input {} {}", place.word, settings.program());
     let content = move |out: &mut dyn std::io::Write| {
         // Ranks may have the same GPUs, and all have the same memory.
         write!(out, "overlapping_rs: allow\ncpu_index_using: {cpu_index}\n")?;
         let (mut number, mut position) = (itoa::Buffer::new(), itoa::Buffer::new());
-        let in_blocks = plan.distribution == Distribution::Block;
+        let in_blocks = order::is_host_by_host(plan);
         plan.write_ranks(out, |text, rank| {
             let starts_a_block = rank.number() == 0 || (in_blocks && rank.local_rank() == 0);
             text.push_str(if starts_a_block { "\nrank: " } else { "rank: " });
@@ -52,12 +61,10 @@ fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
             text.push_str(rank.entry(&line_ends));
         })
     };
-    Ok(Launch {
-        file: Some((name, Box::new(content))),
-        command,
-        directives: lsf::jsrun_directives(plan),
-        findings: counted.into_iter().collect(),
-    })
+    Ok(Launch::new(command)
+        .with_file(place, content)
+        .with_directives(lsf::jsrun_directives(plan))
+        .with_findings(counted.into_iter().chain(unrequested)))
 }
 
 fn cpu_list(plan: &Plan, layout: &Layout, seat: &Seat, cpu_index: CpuIndex) -> Result<String> {

@@ -1,12 +1,13 @@
 //! jsrun's resource-set flags, which avoid ERF but describe only regular layouts.
 
 use super::resource_sets::ResourceSets;
-use super::{Launch, Launcher, Settings, lsf};
+use super::start::Start;
+use super::{Launch, Launcher, Scheduler, Settings, lsf, order};
 use crate::checks::Check;
-use crate::plan::{Distribution, GpuVisibility, Layout, Plan};
+use crate::plan::{GpuVisibility, Layout, Plan};
 use crate::{CpuSet, Error, Finding, Result, Severity};
 
-pub(super) const LAUNCHER: Launcher = Launcher { name: "jsrun", title: "jsrun flags", express };
+pub(super) const LAUNCHER: Launcher = Launcher::new("jsrun", "jsrun flags", express).under(&[Scheduler::Lsf]);
 
 pub(super) const CORES_PREDICTED: Check = Check::new(
     "jsrun-cores-predicted",
@@ -22,12 +23,21 @@ fn irregular(why: &str) -> Error {
 }
 
 fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
-    let share = plan.shares[0];
-    if plan.shares.iter().any(|other| *other != share) {
-        return Err(irregular("the hosts differ in shape or in their number of ranks"));
-    }
-    if plan.distribution != Distribution::Block && plan.host_count() > 1 {
+    let each =
+        order::equal_count(plan).ok_or_else(|| irregular("the hosts differ in their number of ranks"))?;
+    if !order::is_host_by_host(plan) {
         return Err(irregular("the ranks are not numbered host by host"));
+    }
+    if settings.binds_with_exec() {
+        // One set that is the whole host leaves every core and GPU within reach of each rank.
+        let command =
+            format!("jsrun -n{} -r1 -a{each} -c ALL_CPUS -g ALL_GPUS -b none -d packed", plan.host_count());
+        let launch = Launch::starting(&command, Start::exec(settings, ""), settings);
+        return Ok(launch.with_directives(lsf::jsrun_directives(plan)));
+    }
+    let share = plan.shares[0];
+    if plan.layouts.iter().any(|other| other != plan.layout(share)) {
+        return Err(irregular("the hosts differ in shape"));
     }
     let layout = Layout { seats: plan.seats(share).to_vec(), ..plan.layout(share).clone() };
     if plan.gpu_visibility == GpuVisibility::All && !layout.seats[0].gpus.is_empty() {
@@ -44,7 +54,7 @@ fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
         sets.packed,
         settings.program()
     );
-    Ok(Launch { file: None, command, directives: lsf::jsrun_directives(plan), findings: vec![finding] })
+    Ok(Launch::new(command).with_directives(lsf::jsrun_directives(plan)).with_findings([finding]))
 }
 
 /// The sets that come closest to a layout, and a finding that says how close.

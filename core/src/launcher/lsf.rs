@@ -1,14 +1,14 @@
 //! LSF itself: the file for `bsub -hostfile`, and the `#BSUB` lines of systems with jsrun.
 
-use std::fmt::Write as _;
-
-use super::{Launch, Launcher, Settings};
+use super::launch::Role;
+use super::{Launch, Launcher, Scheduler, Settings, order, scheduler};
 use crate::checks::Check;
 use crate::plan::{Layout, Plan};
 use crate::text::shell_word;
 use crate::{Error, Result, Severity};
 
-pub(super) const LAUNCHER: Launcher = Launcher { name: "lsf-hostfile", title: "LSF host file", express };
+pub(super) const LAUNCHER: Launcher =
+    Launcher::new("lsf-hostfile", "LSF host file", express).under(&[Scheduler::Lsf]);
 
 pub(super) const BINDS_NOTHING: Check = Check::new(
     "hostfile-binds-nothing",
@@ -26,28 +26,22 @@ fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
             plan.shares[0].ranks
         )));
     }
-    let name = settings.file_name("job.hosts");
-    let command = format!("bsub -hostfile {} {}", shell_word(&name), settings.program());
-    let mut directives = vec![format!("#BSUB -hostfile {}", shell_word(&name)), "#BSUB -x".to_owned()];
-    // The plan numbers GPUs across the whole node, so the job must own them all.
-    let in_use = plan.layouts.iter().filter(|layout| layout.seats.iter().any(|seat| !seat.gpus.is_empty()));
-    if let Some(gpus) = in_use.map(|layout| layout.node.gpus().len()).min() {
-        directives.push(format!("#BSUB -gpu \"num={gpus}:mode=shared:j_exclusive=yes\""));
+    if settings.binds_with_exec() {
+        return Err(Error::new("an LSF host file starts no ranks for `rankplan exec` to bind")
+            .with_hint("use `--bind exec` with the format of the launcher that the job runs"));
     }
-    let content = |out: &mut dyn std::io::Write| {
-        // A line for each run of ranks on one host keeps their order.
-        let mut later_hosts = plan.ranks().skip(1).map(|rank| rank.host_position);
-        let mut slots = 0;
-        plan.write_ranks(out, |text, rank| {
-            slots += 1;
-            if later_hosts.next() != Some(rank.host_position) {
-                let _ = writeln!(text, "{} {}", rank.host(), std::mem::take(&mut slots));
-            }
-        })
-    };
-    let findings =
-        vec![BINDS_NOTHING.finding("this file chooses hosts; it does not bind ranks to cores or GPUs")];
-    Ok(Launch { file: Some((name, Box::new(content))), command, directives, findings })
+    let place = settings.file("job.hosts");
+    let request = format!("-hostfile {}", shell_word(&place.name));
+    let command = format!("bsub {request} {}", settings.program());
+    let requests =
+        [request, "-x".to_owned()].into_iter().chain(scheduler::gpus_a_host(plan).map(scheduler::lsf_gpus));
+    Ok(Launch::new(command)
+        .with_role(Role::SubmitsTheJob)
+        .with_file(place, |out| order::write_runs(plan, " ", out))
+        .with_directives(requests.map(|request| format!("#BSUB {request}")).collect())
+        .with_findings([
+            BINDS_NOTHING.finding("this file chooses hosts; it does not bind ranks to cores or GPUs")
+        ]))
 }
 
 /// The threads of each core that the job must be given. LSF offers 1, 2 and 4.

@@ -1,35 +1,107 @@
 //! A plan in the words of a launcher. What a launcher cannot express is refused before the first byte.
+//!
+//! ```
+//! use rankplan_core::launcher::{Launcher, Settings};
+//! use rankplan_core::{hosts::Hosts, node::Node, plan::Options, plan::Plan};
+//!
+//! let plan = Plan::new(&Node::named("sockets=2,cores=8")?.into(), Hosts::parse("a")?, &Options::default())?;
+//! let mut rankfile = Vec::new();
+//! Launcher::named("openmpi")?.express(&plan, &Settings::default())?.write(&mut rankfile).unwrap();
+//! assert_eq!(rankfile, b"rank 0=a slot=0-3\nrank 1=a slot=4-7\n");
+//! # Ok::<(), rankplan_core::Error>(())
+//! ```
 
+mod deepspeed;
 mod erf;
+mod flux;
+mod intel;
 mod jsrun;
+mod launch;
 mod lsf;
+mod mpich;
+mod openmpi;
+mod order;
+mod pals;
 pub mod read;
 mod resource_sets;
+mod scheduler;
+mod script;
+mod settings;
+mod slurm;
+mod start;
+mod torchrun;
 
-use std::io::{self, Write};
+pub use launch::Launch;
+pub use scheduler::Scheduler;
+pub use script::Script;
+pub use settings::{Binder, CpuIndex, Settings, Version};
 
 use crate::checks::Check;
-use crate::plan::Plan;
-use crate::plan::options::{not_among, words};
-use crate::text::shell_word;
-use crate::{Finding, Result};
+use crate::plan::options::not_among;
+use crate::plan::{GpuVisibility, Plan};
+use crate::text::shorten;
+use crate::{Error, Result};
 
 /// Every launcher format, in the order that lists show them.
-const LAUNCHERS: &[Launcher] = &[erf::LAUNCHER, jsrun::LAUNCHER, lsf::LAUNCHER];
+const LAUNCHERS: &[Launcher] = &[
+    erf::LAUNCHER,
+    jsrun::LAUNCHER,
+    lsf::LAUNCHER,
+    openmpi::LAUNCHER,
+    slurm::LAUNCHER,
+    mpich::LAUNCHER,
+    intel::LAUNCHER,
+    pals::LAUNCHER,
+    flux::LAUNCHER,
+    torchrun::LAUNCHER,
+    deepspeed::LAUNCHER,
+];
+
+/// Linux takes no argument of more than 128 KiB, and a whole command is one argument to `sh -c` or `ssh`.
+const COMMAND_BYTES: usize = 120_000;
 
 pub(crate) fn checks() -> Vec<Check> {
-    vec![erf::RESERVE_COUNTED, jsrun::CORES_PREDICTED, lsf::BINDS_NOTHING]
+    vec![
+        erf::RESERVE_COUNTED,
+        jsrun::CORES_PREDICTED,
+        lsf::BINDS_NOTHING,
+        openmpi::RESERVED_SKIPPED,
+        slurm::WHOLE_NODES,
+        mpich::HOST_SPLIT,
+        torchrun::ON_EVERY_HOST,
+        launch::FILE_NEEDED,
+        script::SCHEDULER_ASSUMED,
+        script::HOSTS_NOT_REQUESTED,
+    ]
 }
+
+type Express = for<'a> fn(&'a Plan, &Settings) -> Result<Launch<'a>>;
 
 /// One way to start a plan's ranks.
 #[derive(Clone, Copy, Debug)]
 pub struct Launcher {
     name: &'static str,
     title: &'static str,
-    express: for<'a> fn(&'a Plan, &Settings) -> Result<Launch<'a>>,
+    express: Express,
+    /// The schedulers in whose jobs it runs.
+    schedulers: &'static [Scheduler],
+    gpu_visibility: GpuVisibility,
 }
 
 impl Launcher {
+    const fn new(name: &'static str, title: &'static str, express: Express) -> Self {
+        let schedulers = &[Scheduler::Slurm, Scheduler::Lsf, Scheduler::Pbs];
+        Self { name, title, express, schedulers, gpu_visibility: GpuVisibility::Own }
+    }
+
+    const fn under(self, schedulers: &'static [Scheduler]) -> Self {
+        Self { schedulers, ..self }
+    }
+
+    const fn with_all_gpus_visible(self) -> Self {
+        Self { gpu_visibility: GpuVisibility::All, ..self }
+    }
+
     /// Every launcher.
     pub fn all() -> &'static [Self] {
         LAUNCHERS
@@ -52,91 +124,41 @@ impl Launcher {
         self.title
     }
 
-    /// The file and command that start the plan.
+    /// What a plan for it should assume unless the user chooses: `All` where programs pick their GPU by
+    /// local rank.
+    pub fn usual_gpu_visibility(&self) -> GpuVisibility {
+        self.gpu_visibility
+    }
+
+    /// The schedulers for which [`script`](Self::script) can write its job script.
+    pub fn schedulers(&self) -> &'static [Scheduler] {
+        self.schedulers
+    }
+
+    /// The file and command that start the plan. A refusal names the command with `rankplan exec` that
+    /// can start it, if there is one.
     pub fn express<'a>(&self, plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
-        (self.express)(plan, settings)
-    }
-}
-
-words! {
-    /// How an ERF file numbers CPUs.
-    CpuIndex {
-        /// Without gaps over the threads that the job may use.
-        Logical = "logical",
-        /// As the OS does.
-        Physical = "physical",
-    }
-}
-
-/// Choices that concern a launcher and not the plan.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Settings {
-    /// How an ERF file numbers CPUs.
-    pub cpu_index: CpuIndex,
-    /// Where the launcher's file will be saved; by default under the format's usual name.
-    pub file_name: Option<String>,
-    /// The program to start, with its arguments; by default `./app`.
-    pub program: Vec<String>,
-}
-
-impl Settings {
-    fn file_name(&self, usual: &str) -> String {
-        self.file_name.clone().unwrap_or_else(|| usual.to_owned())
+        order::require_every_number(plan)?;
+        self.express_within_limit(plan, settings).map_err(|refusal| {
+            let with_exec = Settings { binder: Binder::Exec, in_script: false, ..settings.clone() };
+            let Ok(launch) = self.express_within_limit(plan, &with_exec) else { return refusal };
+            let other_way = refusal.hint().map(|hint| format!("{hint}; or ")).unwrap_or_default();
+            let command = shorten(launch.command(), 400);
+            refusal.with_hint(format!("{other_way}add `--bind exec`, which starts it with `{command}`"))
+        })
     }
 
-    /// The program, quoted for a shell.
-    fn program(&self) -> String {
-        let words: Vec<_> = self.program.iter().map(|word| shell_word(word)).collect();
-        if words.is_empty() { "./app".to_owned() } else { words.join(" ") }
-    }
-}
-
-type Content<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
-
-/// What starts a plan: a command, and often a file that it reads.
-pub struct Launch<'a> {
-    file: Option<(String, Content<'a>)>,
-    command: String,
-    directives: Vec<String>,
-    findings: Vec<Finding>,
-}
-
-impl Launch<'_> {
-    /// The name under which the command expects the file, if there is one.
-    pub fn file_name(&self) -> Option<&str> {
-        self.file.as_ref().map(|(name, _)| name.as_str())
-    }
-
-    /// Streams the file or, for a launcher without one, the command.
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        match &self.file {
-            Some((_, content)) => content(out),
-            None => writeln!(out, "{}", self.command),
+    fn express_within_limit<'a>(&self, plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
+        let launch = (self.express)(plan, settings)?;
+        match launch.command().len() {
+            ..=COMMAND_BYTES => Ok(launch),
+            bytes => Err(Error::new(format!(
+                "the command would be {bytes} bytes long, and a shell takes about {COMMAND_BYTES}"
+            ))
+            .with_hint("shorten the program's arguments, or plan for any hosts with -N")),
         }
-    }
-
-    /// The shell command that starts the ranks.
-    pub fn command(&self) -> &str {
-        &self.command
-    }
-
-    /// The lines for a job script that ask the scheduler for what the plan needs.
-    pub fn directives(&self) -> &[String] {
-        &self.directives
-    }
-
-    /// What the user should know about this launcher's reading of the plan.
-    pub fn findings(&self) -> &[Finding] {
-        &self.findings
     }
 }
 
 #[cfg(test)]
-impl Launch<'_> {
-    fn text(&self) -> String {
-        let mut bytes = Vec::new();
-        self.write(&mut bytes).unwrap();
-        String::from_utf8(bytes).unwrap()
-    }
-}
+mod tests;

@@ -1,0 +1,36 @@
+//! DeepSpeed's launcher: a host file. It takes no CPUs for each rank, and its remote shell would expand a line
+//! of bash, so `rankplan exec` always binds.
+
+use super::start::Start;
+use super::{Launch, Launcher, Settings, order};
+use crate::plan::{GpuVisibility, Plan};
+use crate::{Error, Result};
+
+pub(super) const LAUNCHER: Launcher =
+    Launcher::new("deepspeed", "DeepSpeed host file", express).with_all_gpus_visible();
+
+fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
+    let settings = &settings.with_python();
+    let flags = "--no_python --no_local_rank";
+    if order::runs(plan).count() > plan.host_count() {
+        return Err(Error::new("DeepSpeed numbers the ranks host by host, and this plan does not").with_hint(format!(
+            "use `--distribution block`; or let each host plan for the ranks that it gets: `deepspeed --hostfile \
+             FILE {flags} rankplan exec -- {}`",
+            settings.program()
+        )));
+    }
+    // DeepSpeed shows a host's ranks as many GPUs as there are ranks, though the job owns them all.
+    let start =
+        Start::exec(settings, if plan.gpu_visibility == GpuVisibility::Own { "--rebind " } else { "" });
+    if !plan.relative_hosts {
+        let place = settings.file("job.hosts");
+        let launch =
+            Launch::starting(&format!("deepspeed --hostfile {} {flags}", place.word), start, settings);
+        return Ok(launch.with_file(place, |out| order::write_runs(plan, " slots=", out)));
+    }
+    if plan.host_count() > 1 {
+        return Err(Error::new("a DeepSpeed host file needs the names of the hosts")
+            .with_hint("plan inside the job, or pass --hosts; `--format torchrun` needs no names"));
+    }
+    Ok(Launch::starting(&format!("deepspeed --num_gpus {} {flags}", plan.rank_count()), start, settings))
+}

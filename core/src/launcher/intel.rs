@@ -1,0 +1,37 @@
+//! Intel MPI: a machine file for the order of the ranks, and a mask for each local rank.
+
+use super::start::Start;
+use super::{Launch, Launcher, Settings, mpich, order};
+use crate::Result;
+use crate::plan::Plan;
+
+pub(super) const LAUNCHER: Launcher = Launcher::new("intel", "Intel MPI machine file", express);
+
+fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
+    settings.require_one_program()?;
+    // Otherwise the scheduler's own count of tasks for each host wins.
+    let mut own_variables = "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0".to_owned();
+    let binding = if settings.binds_with_exec() {
+        "-genv I_MPI_PIN off".to_owned()
+    } else {
+        if order::equal_count(plan).is_none() {
+            // The default library of 2021.17 leaves a host unbound if it has fewer ranks than there are masks.
+            own_variables += " I_MPI_HYDRA_TOPOLIB=hwloc";
+        }
+        // That library also ignores masks without `0x`, though the manual shows them so.
+        let masks = order::cpus_for_every_host(plan, "Intel MPI", |cpus| format!("0x{}", cpus.to_mask()))?;
+        format!("-genv I_MPI_PIN_DOMAIN '[{}]'", masks.join(","))
+    };
+    let start = Start::new(plan, settings, mpich::PROVIDES)?;
+    let variables = start.job_wide(|name, value| format!(" -genv {name} {value}"));
+    let command = |hosts: &str| {
+        format!("{own_variables} mpiexec -n {} {hosts} {binding}{variables}", plan.rank_count())
+    };
+    if plan.relative_hosts {
+        let turn = order::turn(plan).ok_or_else(|| order::needs_names("Intel MPI"))?;
+        return Ok(Launch::starting(&command(&format!("-ppn {turn}")), start, settings));
+    }
+    let place = settings.file("job.hosts");
+    let launch = Launch::starting(&command(&format!("-machinefile {}", place.word)), start, settings);
+    Ok(launch.with_file(place, |out| order::write_runs(plan, ":", out)))
+}

@@ -1,0 +1,126 @@
+//! What starts a plan: a command, and often a file that it reads.
+
+use std::io::{self, Write};
+
+use super::Settings;
+use super::settings::Place;
+use super::start::{Start, Variable};
+use crate::checks::Check;
+use crate::{Finding, Severity};
+
+pub(super) const FILE_NEEDED: Check = Check::new(
+    "file-needed",
+    Severity::Note,
+    "The command or job script reads a file that is not part of this output. Every host must be able to read it.",
+    "add `--plan-file job.json` to save the plan, or `--script` for a job script that holds it",
+);
+
+pub(super) type Content<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
+
+/// What starts a plan: a command, and often a file that it reads.
+pub struct Launch<'a> {
+    pub(super) file: Option<(Place, Content<'a>)>,
+    pub(super) plan_file: Option<Place>,
+    pub(super) command: String,
+    pub(super) role: Role,
+    pub(super) directives: Vec<String>,
+    pub(super) findings: Vec<Finding>,
+    variables: Vec<Variable>,
+}
+
+/// Where a launch's command is run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// Once, inside the job.
+    StartsTheRanks,
+    /// Once on each host of the job.
+    StartsOneHost,
+    /// Outside the job.
+    SubmitsTheJob,
+}
+
+impl<'a> Launch<'a> {
+    pub(super) fn new(command: String) -> Self {
+        Self {
+            file: None,
+            plan_file: None,
+            command,
+            role: Role::StartsTheRanks,
+            directives: Vec::new(),
+            findings: Vec::new(),
+            variables: Vec::new(),
+        }
+    }
+
+    /// The launcher's part of the command, followed by what each rank runs.
+    pub(super) fn starting(launcher: &str, start: Start, settings: &Settings) -> Self {
+        let unsaved =
+            start.plan_file.as_ref().filter(|_| settings.plan_file_name.is_none() && !settings.in_script);
+        let finding = unsaved
+            .map(|place| FILE_NEEDED.finding(format!("`rankplan exec` reads the plan from {}", place.name)));
+        let launch = Self::new(format!("{launcher} {}", start.command)).with_findings(finding);
+        Self { plan_file: start.plan_file, variables: start.variables, ..launch }
+    }
+
+    pub(super) fn with_file(
+        self,
+        place: Place,
+        content: impl Fn(&mut dyn Write) -> io::Result<()> + 'a,
+    ) -> Self {
+        Self { file: Some((place, Box::new(content))), ..self }
+    }
+
+    pub(super) fn with_role(mut self, role: Role) -> Self {
+        self.role = role;
+        self
+    }
+
+    pub(super) fn with_directives(self, directives: Vec<String>) -> Self {
+        Self { directives, ..self }
+    }
+
+    pub(super) fn with_findings(mut self, findings: impl IntoIterator<Item = Finding>) -> Self {
+        self.findings.extend(findings);
+        self
+    }
+
+    /// The name under which the command expects the file, if there is one.
+    pub fn file_name(&self) -> Option<&str> {
+        self.file.as_ref().map(|(place, _)| place.name.as_str())
+    }
+
+    /// The name under which the command expects the plan's JSON, if it starts `rankplan exec`.
+    pub fn plan_file_name(&self) -> Option<&str> {
+        self.plan_file.as_ref().map(|place| place.name.as_str())
+    }
+
+    /// Streams the file or, for a launcher without one, the command.
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        match &self.file {
+            Some((_, content)) => content(out),
+            None => writeln!(out, "{}", self.command),
+        }
+    }
+
+    /// The shell command that starts the ranks.
+    pub fn command(&self) -> &str {
+        &self.command
+    }
+
+    /// The variables that the command itself sets. Each has one value for all ranks, or a value for each in
+    /// turn, which is empty where that rank is left alone.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &[String])> {
+        self.variables.iter().map(|variable| (variable.name, variable.values.as_slice()))
+    }
+
+    /// The lines for a job script that ask the scheduler for what the plan needs. There are none if the
+    /// launcher works under several schedulers.
+    pub fn directives(&self) -> &[String] {
+        &self.directives
+    }
+
+    /// What the user should know about this launcher's reading of the plan.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+}

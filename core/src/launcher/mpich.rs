@@ -1,0 +1,116 @@
+//! MPICH's Hydra: a host file whose lines list the OS CPUs of their ranks.
+
+use std::io::{self, Write};
+
+use super::start::{Provides, Start};
+use super::{Launch, Launcher, Settings, order};
+use crate::checks::Check;
+use crate::plan::Plan;
+use crate::{CpuSet, Error, Result, Severity};
+
+pub(super) const LAUNCHER: Launcher = Launcher::new("mpich", "MPICH Hydra host file", express);
+
+pub(super) const HOST_SPLIT: Check = Check::new(
+    "hydra-host-split",
+    Severity::Warning,
+    "Hydra takes each line of a host file for a node of its own. Ranks of one host that are on different lines \
+     are bound as planned, but each line counts its local ranks from 0.",
+    "use `--distribution block`, or give every host the same number of ranks",
+);
+
+pub(super) const PROVIDES: Provides = Provides { rank: "PMI_RANK", local_rank: Some("MPI_LOCALRANKID") };
+
+/// Hydra reads a line of its host file into a buffer of 16 KiB.
+const LINE_BYTES: usize = 16_000;
+
+/// A line of the host file: a host, how many ranks it takes at a time, and the seats of all that it gets.
+struct Line<'a> {
+    host: &'a str,
+    count: u32,
+    layout: usize,
+    seats: std::ops::Range<usize>,
+}
+
+fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
+    settings.require_one_program()?;
+    let turn = order::turn(plan);
+    let splits_hosts = turn.is_none() && order::runs(plan).count() > plan.host_count();
+    let provides = Provides { local_rank: PROVIDES.local_rank.filter(|_| !splits_hosts), ..PROVIDES };
+    let start = Start::new(plan, settings, provides)?;
+    let variables = start.job_wide(|name, value| format!(" -genv {name} {value}"));
+    let command = |flags: &str| format!("mpiexec -n {} {flags}{variables}", plan.rank_count());
+    let has_ranges = settings.version.is_some_and(|version| version.major >= 4);
+    let spell = |cpus: &CpuSet| cpu_list(cpus, has_ranges);
+
+    if plan.relative_hosts {
+        let turn = turn.ok_or_else(|| order::needs_names("Hydra"))?;
+        let binding = match settings.binds_with_exec() {
+            true => "none".to_owned(),
+            false => format!("user:{}", order::cpus_for_every_host(plan, "Hydra", spell)?.join(",")),
+        };
+        return Ok(Launch::starting(&command(&format!("-ppn {turn} -bind-to {binding}")), start, settings));
+    }
+
+    let place = settings.file("job.hosts");
+    let (flags, lists) = if settings.binds_with_exec() {
+        (format!("-f {} -bind-to none", place.word), None)
+    } else {
+        let lists = plan.for_each_seat(|_, seat| Ok(spell(&seat.cpus)))?;
+        require_short_lines(plan, turn, &lists)?;
+        (format!("-f {}", place.word), Some(lists))
+    };
+    let finding = splits_hosts.then(|| HOST_SPLIT.finding("this order needs several lines for one host"));
+    Ok(Launch::starting(&command(&flags), start, settings)
+        .with_file(place, move |out| write_hosts(plan, turn, lists.as_deref(), out))
+        .with_findings(finding))
+}
+
+/// Releases before 4 were not run, so ranges are written only when asked for.
+fn cpu_list(cpus: &CpuSet, has_ranges: bool) -> String {
+    if has_ranges {
+        return cpus.to_string().replace(',', "+");
+    }
+    cpus.iter().map(|cpu| cpu.to_string()).collect::<Vec<_>>().join("+")
+}
+
+/// Hydra goes round its file until the ranks run out, so ranks that are dealt in turns need one line a host.
+fn lines(plan: &Plan, turn: Option<u32>) -> impl Iterator<Item = Line<'_>> {
+    let runs = order::runs(plan).take(if turn.is_some() { plan.host_count() } else { usize::MAX });
+    runs.map(move |(first, count)| {
+        let on_the_host = plan.shares[first.host_position as usize].ranks;
+        let end = if turn.is_some() { on_the_host } else { first.local_rank() + count };
+        Line {
+            host: first.host(),
+            count,
+            layout: first.layout_index(),
+            seats: first.local_rank() as usize..end as usize,
+        }
+    })
+}
+
+fn require_short_lines(plan: &Plan, turn: Option<u32>, lists: &[Vec<String>]) -> Result<()> {
+    let length = |line: &Line<'_>| {
+        lists[line.layout][line.seats.clone()].iter().map(|list| list.len() + 1).sum::<usize>()
+    };
+    match lines(plan, turn).find(|line| length(line) > LINE_BYTES) {
+        None => Ok(()),
+        Some(line) => Err(Error::new(format!(
+            "the CPUs of {} take {} characters, and Hydra reads about {LINE_BYTES} of a line",
+            line.host,
+            length(&line)
+        ))),
+    }
+}
+
+/// Every rank of a line is listed: Hydra leaves those past the end of a list unbound.
+fn write_hosts(
+    plan: &Plan,
+    turn: Option<u32>,
+    lists: Option<&[Vec<String>]>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    lines(plan, turn).try_for_each(|Line { host, count, layout, seats }| match lists {
+        Some(lists) => writeln!(out, "{host}:{count} binding=user:{}", lists[layout][seats].join(",")),
+        None => writeln!(out, "{host}:{count}"),
+    })
+}

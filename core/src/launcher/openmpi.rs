@@ -1,0 +1,184 @@
+//! Open MPI 4 and 5: a rankfile, whose slots are hwloc's logical cores or hardware threads.
+
+use std::io::{self, Write};
+
+use super::settings::Place;
+use super::start::{Provides, Start};
+use super::{Launch, Launcher, Settings, order};
+use crate::checks::Check;
+use crate::plan::{Layout, Plan, Seat};
+use crate::text::{quoted, ranges};
+use crate::{CpuSet, Error, Result, Severity};
+
+pub(super) const LAUNCHER: Launcher = Launcher::new("openmpi", "Open MPI rankfile", express);
+
+pub(super) const RESERVED_SKIPPED: Check = Check::new(
+    "openmpi-reserved-skipped",
+    Severity::Warning,
+    "Open MPI numbers the cores that the job's cgroup allows. The rankfile's numbers skip the node's reserved \
+     cores, so every later rank shifts if the job can in fact use them.",
+    "if no cgroup hides them, count them with `--reserve none,CPUS`; `--bind exec` uses OS numbers",
+);
+
+const PROVIDES: Provides =
+    Provides { rank: "OMPI_COMM_WORLD_RANK", local_rank: Some("OMPI_COMM_WORLD_LOCAL_RANK") };
+
+/// Open MPI 4 aborts past this many characters of `HOST slot=LIST`; 5 cuts a longer LIST without a word.
+const MOST_CHARACTERS: usize = 63;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Release {
+    Four,
+    Five,
+    Either,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Unit {
+    Core,
+    Thread,
+}
+
+fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
+    let release = match settings.version.map(|version| version.major) {
+        None => Release::Either,
+        Some(4) => Release::Four,
+        Some(5) => Release::Five,
+        Some(other) => {
+            return Err(Error::new(format!("Open MPI {other} is not known"))
+                .in_input("--launcher-version")
+                .with_hint("give 4 or 5, or leave it out for text that both read"));
+        }
+    };
+    settings.require_one_program()?;
+    let start = Start::new(plan, settings, PROVIDES)?;
+    if settings.binds_with_exec() {
+        return unbound(plan, settings, start);
+    }
+
+    let is_whole_cores = order::used_seats(plan).all(|(layout, seats)| {
+        seats.iter().all(|seat| layout.node.cores_of(&seat.cpus).all(|core| core.cpus.is_subset(&seat.cpus)))
+    });
+    let unit = if is_whole_cores { Unit::Core } else { Unit::Thread };
+    let slots = plan.for_each_seat(|layout, seat| slot_list(layout, seat, unit))?;
+    require_short_lines(plan, &slots, release)?;
+
+    let place = settings.file("job.rankfile");
+    let flags = rankfile_flags(plan, &place, release, unit)?;
+    let variables = start.job_wide(|name, value| format!(" -x {name}={value}"));
+    let reserved =
+        plan.layouts.iter().fold(CpuSet::default(), |all, layout| all.union(&layout.node.reserved_cpus()));
+    let finding = (!reserved.is_empty()).then(|| {
+        RESERVED_SKIPPED
+            .finding(format!("the slot numbers hold only if a cgroup hides CPUs {reserved} from the job"))
+    });
+    Ok(Launch::starting(&format!("mpirun -np {}{flags}{variables}", plan.rank_count()), start, settings)
+        .with_file(place, move |out| write_rankfile(plan, &slots, unit, out))
+        .with_findings(finding))
+}
+
+/// Slots are numbered across the node. `socket:core` is never written, since 4 and 5 read its lists differently.
+fn slot_list(layout: &Layout, seat: &Seat, unit: Unit) -> Result<String> {
+    let node = &layout.node;
+    let threads = node.logical_cpus(&seat.cpus, node.threads_per_core()).ok_or_else(|| {
+        Error::new(format!("CPUs {} have no logical numbers, since some are reserved or absent", seat.cpus))
+    })?;
+    Ok(match unit {
+        Unit::Core => ranges(node.logical_cores(&seat.cpus).map(|core| core.0)),
+        Unit::Thread => ranges(threads.into_iter().map(|thread| thread.0)),
+    })
+}
+
+fn require_short_lines(plan: &Plan, slots: &[Vec<String>], release: Release) -> Result<()> {
+    for rank in plan.ranks() {
+        let list = rank.entry(slots);
+        // A relative name is no longer than the one that stands in for it.
+        let with_host = rank.host().len() + " slot=".len() + list.len();
+        let (length, fate) = match release {
+            Release::Five => (list.len(), "Open MPI 5 silently cuts a list"),
+            _ => (with_host, "Open MPI 4 aborts on a host and list"),
+        };
+        if length > MOST_CHARACTERS {
+            let error = Error::new(format!(
+                "rank {} needs the slots {} on {}, and {fate} of more than {MOST_CHARACTERS} characters",
+                rank.number(),
+                quoted(list),
+                rank.host()
+            ));
+            let fits_five = release == Release::Either
+                && slots.iter().flatten().all(|list| list.len() <= MOST_CHARACTERS);
+            return Err(if fits_five {
+                error.with_hint("`--launcher-version 5` has room for it")
+            } else {
+                error
+            });
+        }
+    }
+    Ok(())
+}
+
+fn rankfile_flags(plan: &Plan, place: &Place, release: Release, unit: Unit) -> Result<String> {
+    let file = &place.word;
+    if release != Release::Four && place.name.contains([':', ',']) {
+        return Err(Error::new(format!(
+            "Open MPI 5 would cut the name {} at its `:` or `,`",
+            quoted(&place.name)
+        ))
+        .with_hint("save the rankfile under another name"));
+    }
+    // Open MPI 5 must be told the hosts apart from the ranks. Both read a rankfile as a host file too.
+    let mut flags = if plan.relative_hosts { String::new() } else { format!(" --hostfile {file}") };
+    flags += &match (release, unit) {
+        (Release::Five, Unit::Core) => format!(" --map-by rankfile:file={file}"),
+        (Release::Five, Unit::Thread) => format!(" --map-by rankfile:file={file}:hwtcpus"),
+        (_, Unit::Core) => format!(" --rankfile {file}"),
+        (_, Unit::Thread) => format!(" --rankfile {file} --use-hwthread-cpus"),
+    };
+    let shares_cpus = order::used_seats(plan).any(|(_, seats)| {
+        seats.iter().map(|seat| seat.cpus.len()).sum::<usize>()
+            > seats.iter().map(|seat| &seat.cpus).collect::<CpuSet>().len()
+    });
+    if shares_cpus {
+        flags +=
+            &format!(" --bind-to {}:overload-allowed", if unit == Unit::Core { "core" } else { "hwthread" });
+    }
+    Ok(flags)
+}
+
+fn write_rankfile(plan: &Plan, slots: &[Vec<String>], unit: Unit, out: &mut dyn Write) -> io::Result<()> {
+    if unit == Unit::Thread {
+        writeln!(out, "# Slots are hardware threads: mpirun needs --use-hwthread-cpus or :hwtcpus")?;
+    }
+    let (mut number, mut position) = (itoa::Buffer::new(), itoa::Buffer::new());
+    plan.write_ranks(out, |text, rank| {
+        let host =
+            if plan.relative_hosts { ["+n", position.format(rank.host_position)] } else { ["", rank.host()] };
+        text.extend([
+            "rank ",
+            number.format(rank.number()),
+            "=",
+            host[0],
+            host[1],
+            " slot=",
+            rank.entry(slots),
+            "\n",
+        ]);
+    })
+}
+
+/// A rankfile always binds, so the hosts are given another way.
+fn unbound<'a>(plan: &'a Plan, settings: &Settings, start: Start) -> Result<Launch<'a>> {
+    let command = |mapping: &str| format!("mpirun -np {} {mapping} --bind-to none", plan.rank_count());
+    if !plan.relative_hosts {
+        let place = settings.file("job.hosts");
+        let launch =
+            Launch::starting(&command(&format!("--hostfile {} --map-by seq", place.word)), start, settings);
+        return Ok(launch.with_file(place, |out| order::write_host_of_each_rank(plan, out)));
+    }
+    let mapping = match (order::filled_with(plan), order::turn(plan)) {
+        (Some(each), _) => format!("--map-by ppr:{each}:node"),
+        (None, Some(1)) => "--map-by node".to_owned(),
+        _ => return Err(order::needs_names("mpirun without a rankfile")),
+    };
+    Ok(Launch::starting(&command(&mapping), start, settings))
+}

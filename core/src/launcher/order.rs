@@ -1,0 +1,115 @@
+//! The regularities of a plan that launchers rely on. Each is read off the ranks, since a plan may come from a file.
+
+use std::fmt::Write as _;
+use std::io::{self, Write};
+
+use crate::plan::{Layout, Plan, Rank, Seat};
+use crate::{Error, Result};
+
+/// Refuses a plan that was read from a file with gaps in its rank numbers.
+pub(super) fn require_every_number(plan: &Plan) -> Result<()> {
+    let listed = plan.distribution.regular().is_none().then(|| plan.ranks()).into_iter().flatten();
+    match listed.zip(0..).find(|(rank, place)| rank.number() != *place) {
+        None => Ok(()),
+        Some((_, missing)) => Err(Error::new(format!("the plan has no rank {missing}"))
+            .with_hint("number the ranks from 0, without gaps")),
+    }
+}
+
+/// Consecutive ranks on one host: the first of them, and how many there are.
+pub(super) fn runs(plan: &Plan) -> impl Iterator<Item = (Rank<'_>, u32)> {
+    let mut ranks = plan.ranks().peekable();
+    std::iter::from_fn(move || {
+        let first = ranks.next()?;
+        let others = std::iter::from_fn(|| ranks.next_if(|rank| rank.host_position == first.host_position));
+        Some((first, 1 + others.count() as u32))
+    })
+}
+
+/// Whether each host has all its ranks before the next has any.
+pub(super) fn is_host_by_host(plan: &Plan) -> bool {
+    plan.ranks().map(|rank| rank.host_position).is_sorted()
+}
+
+/// K, if the ranks go round the hosts K at a time until they run out.
+pub(super) fn turn(plan: &Plan) -> Option<u32> {
+    let (_, size) = runs(plan).next()?;
+    let hosts = plan.host_count() as u32;
+    plan.ranks().all(|rank| rank.host_position == rank.number() / size % hosts).then_some(size)
+}
+
+/// K, if the hosts fill one after another with K ranks each; the last may have fewer.
+pub(super) fn filled_with(plan: &Plan) -> Option<u32> {
+    turn(plan).filter(|_| is_host_by_host(plan))
+}
+
+/// The number of ranks on a host, if all have the same.
+pub(super) fn equal_count(plan: &Plan) -> Option<u32> {
+    let count = plan.shares.first()?.ranks;
+    plan.shares.iter().all(|share| share.ranks == count).then_some(count)
+}
+
+pub(super) fn most_on_a_host(plan: &Plan) -> u32 {
+    plan.shares.iter().map(|share| share.ranks).max().unwrap_or_default()
+}
+
+/// Each layout, with those of its seats that some host fills.
+pub(super) fn used_seats(plan: &Plan) -> impl Iterator<Item = (&Layout, &[Seat])> {
+    let mut used = vec![0; plan.layouts.len()];
+    for share in &plan.shares {
+        used[share.layout as usize] = share.ranks.max(used[share.layout as usize]);
+    }
+    plan.layouts.iter().zip(used).map(|(layout, used)| (layout, &layout.seats[..used as usize]))
+}
+
+/// An entry for each local rank; or else the first local rank whose entry differs between hosts.
+pub(super) fn by_local_rank<T: PartialEq>(
+    plan: &Plan,
+    entry: impl Fn(&Layout, &Seat) -> T,
+) -> std::result::Result<Vec<T>, usize> {
+    let mut list = Vec::new();
+    for (layout, seats) in used_seats(plan) {
+        for (local_rank, entry) in seats.iter().map(|seat| entry(layout, seat)).enumerate() {
+            match list.get(local_rank) {
+                None => list.push(entry),
+                Some(known) if *known == entry => {}
+                Some(_) => return Err(local_rank),
+            }
+        }
+    }
+    Ok(list)
+}
+
+/// The CPUs of each local rank, for a launcher that applies one list to every host.
+pub(super) fn cpus_for_every_host(
+    plan: &Plan,
+    launcher: &str,
+    spell: impl Fn(&crate::CpuSet) -> String,
+) -> Result<Vec<String>> {
+    by_local_rank(plan, |_, seat| spell(&seat.cpus)).map_err(|local_rank| {
+        Error::new(format!(
+            "{launcher} applies one list of CPUs to every host, but the hosts give local rank {local_rank} different CPUs"
+        ))
+    })
+}
+
+/// The refusal of a plan for unnamed hosts whose order only a file of names could give.
+pub(super) fn needs_names(launcher: &str) -> Error {
+    Error::new(format!("{launcher} cannot deal out the ranks in this order without the names of the hosts"))
+        .with_hint("plan inside the job, or pass --hosts, or give every host the same number of ranks")
+}
+
+/// Streams a host name for each rank.
+pub(super) fn write_host_of_each_rank(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
+    plan.write_ranks(out, |text, rank| text.extend([rank.host(), "\n"]))
+}
+
+/// Streams a line for each run of ranks: the host, `between`, and the count.
+pub(super) fn write_runs(plan: &Plan, between: &str, out: &mut dyn Write) -> io::Result<()> {
+    let mut runs = runs(plan).peekable();
+    plan.write_ranks(out, |text, rank| {
+        if let Some((_, count)) = runs.next_if(|(first, _)| first.number() == rank.number()) {
+            let _ = writeln!(text, "{}{between}{count}", rank.host());
+        }
+    })
+}

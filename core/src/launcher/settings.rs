@@ -1,0 +1,119 @@
+//! Choices that concern a launcher and not the plan.
+
+use std::str::FromStr;
+
+use crate::plan::options::words;
+use crate::text::{quoted, shell_word};
+use crate::{Error, Result};
+
+words! {
+    /// How an ERF file numbers CPUs.
+    CpuIndex {
+        /// Without gaps over the threads that the job may use.
+        Logical = "logical",
+        /// As the OS does.
+        Physical = "physical",
+    }
+}
+
+words! {
+    /// What binds each rank.
+    Binder {
+        /// The launcher's own file or flags.
+        Launcher = "launcher",
+        /// `rankplan exec`, from the plan file. The launcher only chooses hosts.
+        Exec = "exec",
+    }
+}
+
+/// A launcher's release, such as `5` or `4.1.6`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Version {
+    pub(super) major: u32,
+}
+
+impl FromStr for Version {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let major = text.trim().trim_start_matches(['v', 'V']).split('.').next().unwrap_or_default();
+        major.parse().map(|major| Self { major }).map_err(|_| {
+            Error::new(format!("{} is not a version", quoted(text)))
+                .with_hint("give the number that the launcher's --version prints, such as 5 or 4.1.6")
+        })
+    }
+}
+
+/// Choices that concern a launcher and not the plan.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// How an ERF file numbers CPUs.
+    pub cpu_index: CpuIndex,
+    /// What binds each rank.
+    pub binder: Binder,
+    /// The launcher's release; by default the text is one that every supported release reads alike.
+    pub version: Option<Version>,
+    /// Where the launcher's file will be saved; by default under the format's usual name.
+    pub file_name: Option<String>,
+    /// Where the plan file is saved, for commands that read it; by default `job.json`.
+    pub plan_file_name: Option<String>,
+    /// The program to start, with its arguments; by default `./app`.
+    pub program: Vec<String>,
+    /// The command is for a job script, which writes the files into the folder `$work`.
+    pub(super) in_script: bool,
+}
+
+/// Where a command finds a file.
+#[derive(Clone, Debug)]
+pub(super) struct Place {
+    pub name: String,
+    /// Its path, ready for a shell.
+    pub word: String,
+}
+
+impl Settings {
+    pub(super) fn file(&self, usual_name: &str) -> Place {
+        self.place(self.file_name.as_deref(), usual_name)
+    }
+
+    pub(super) fn plan_file(&self) -> Place {
+        self.place(self.plan_file_name.as_deref(), "job.json")
+    }
+
+    fn place(&self, chosen: Option<&str>, usual_name: &str) -> Place {
+        if self.in_script {
+            return Place { name: usual_name.to_owned(), word: format!("\"$work\"/{usual_name}") };
+        }
+        let name = chosen.unwrap_or(usual_name);
+        Place { name: name.to_owned(), word: shell_word(name).into_owned() }
+    }
+
+    pub(super) fn binds_with_exec(&self) -> bool {
+        self.binder == Binder::Exec
+    }
+
+    /// The program, quoted for a shell.
+    pub(super) fn program(&self) -> String {
+        let words: Vec<_> = self.program.iter().map(|word| shell_word(word)).collect();
+        if words.is_empty() { "./app".to_owned() } else { words.join(" ") }
+    }
+
+    /// Refuses a program that `mpiexec` would take for two.
+    pub(super) fn require_one_program(&self) -> Result<()> {
+        if !self.program.iter().any(|word| word == ":") {
+            return Ok(());
+        }
+        Err(Error::new("an MPI launcher takes the argument `:` for the start of a second program")
+            .with_hint("put the command in a script, and start that"))
+    }
+
+    /// For launchers of Python scripts, which are here told to start any program as it is.
+    pub(super) fn with_python(&self) -> Self {
+        let mut settings = self.clone();
+        if self.program.first().is_some_and(|program| program.ends_with(".py") || program == "-m") {
+            settings.program.splice(..0, ["python3", "-u"].map(str::to_owned));
+        }
+        settings
+    }
+}

@@ -1,0 +1,65 @@
+//! Slurm's srun: a mask for each local rank, and a host for each rank.
+
+use super::start::{Provides, Start};
+use super::{Launch, Launcher, Scheduler, Settings, order};
+use crate::checks::Check;
+use crate::plan::Plan;
+use crate::{Result, Severity};
+
+pub(super) const LAUNCHER: Launcher =
+    Launcher::new("slurm", "Slurm srun", express).under(&[Scheduler::Slurm]);
+
+pub(super) const WHOLE_NODES: Check = Check::new(
+    "srun-needs-whole-nodes",
+    Severity::Note,
+    "srun fails with `CPU binding outside of job step allocation` unless the step owns every CPU of the plan. A \
+     step on its own, or one with --cpus-per-task, owns only some; so does one at a site that hides second threads.",
+    "run it inside `sbatch --exclusive` or `salloc --exclusive`, without -c; where the site hides second threads, \
+     plan with `--smt 1`",
+);
+
+const PROVIDES: Provides = Provides { rank: "SLURM_PROCID", local_rank: Some("SLURM_LOCALID") };
+
+fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
+    let binding = if settings.binds_with_exec() {
+        "none".to_owned()
+    } else {
+        let masks = order::cpus_for_every_host(plan, "srun", |cpus| format!("0x{}", cpus.to_mask()))?;
+        format!("mask_cpu:{}", masks.join(","))
+    };
+    // GPUs are chosen by variable, since --gpu-bind is ignored on a node that has one task.
+    let start = Start::new(plan, settings, PROVIDES)?;
+    let variables = start.job_wide(|name, value| format!("{name}={value} "));
+    let flags = format!("--ntasks={} --export=ALL --cpu-bind={binding}", plan.rank_count());
+    let launch = if plan.relative_hosts {
+        let (hosts, distribution) = (plan.host_count(), distribution(plan)?);
+        Launch::starting(
+            &format!("{variables}srun --nodes={hosts} --distribution={distribution} {flags}"),
+            start,
+            settings,
+        )
+    } else {
+        // --nodelist chooses hosts, but only this file sets their order.
+        let place = settings.file("job.hosts");
+        let srun = format!("{variables}SLURM_HOSTFILE={} srun --distribution=arbitrary {flags}", place.word);
+        Launch::starting(&srun, start, settings)
+            .with_file(place, |out| order::write_host_of_each_rank(plan, out))
+    };
+    let finding =
+        (!settings.in_script).then(|| WHOLE_NODES.finding("this command needs a job that owns whole nodes"));
+    Ok(launch.with_directives(Scheduler::Slurm.directives(plan, None)).with_findings(finding))
+}
+
+/// Slurm's `block` balances the hosts. It is `plane` that fills one after another.
+fn distribution(plan: &Plan) -> Result<String> {
+    let counts = || plan.shares.iter().map(|share| share.ranks);
+    let is_balanced = counts().rev().is_sorted() && counts().all(|count| count + 1 >= plan.shares[0].ranks);
+    if is_balanced && order::is_host_by_host(plan) {
+        return Ok("block".to_owned());
+    }
+    match order::turn(plan) {
+        Some(1) => Ok("cyclic".to_owned()),
+        Some(size) => Ok(format!("plane={size}")),
+        None => Err(order::needs_names("srun")),
+    }
+}

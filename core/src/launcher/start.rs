@@ -1,0 +1,146 @@
+//! What a launcher starts for each rank: the program, behind whatever gives it its own variables.
+
+use std::fmt::Write as _;
+
+use super::settings::Place;
+use super::{Settings, order};
+use crate::placement::rank_variables;
+use crate::plan::{Layout, Plan, Seat};
+use crate::text::shell_word;
+use crate::{Error, Result};
+
+/// The most ranks whose values a command lists one by one.
+const LISTED_RANKS: u32 = 4096;
+
+/// Stands for a rank's CPUs among its variables.
+const CPUS: &str = "CPUs";
+
+pub(super) struct Variable {
+    pub name: &'static str,
+    /// One value for all ranks, or one for each.
+    pub values: Vec<String>,
+}
+
+pub(super) struct Start {
+    /// The end of the launcher's command.
+    pub command: String,
+    pub variables: Vec<Variable>,
+    pub plan_file: Option<Place>,
+}
+
+/// What a launcher does for each rank that it starts.
+#[derive(Clone, Copy)]
+pub(super) struct Provides {
+    /// The variable with its number in the job.
+    pub rank: &'static str,
+    /// The variable with its number on its host, if that can be trusted.
+    pub local_rank: Option<&'static str>,
+}
+
+type Values = Vec<(&'static str, String)>;
+
+impl Start {
+    /// For a launcher that can bind CPUs. None can set a variable for each rank, so a line of bash does.
+    pub fn new(plan: &Plan, settings: &Settings, launcher: Provides) -> Result<Self> {
+        Self::wrapped(plan, settings, launcher, |layout, seat| {
+            rank_variables(layout, seat, plan.gpu_visibility)
+        })
+    }
+
+    /// For a launcher of PyTorch that cannot bind CPUs, so that the line of bash runs `taskset` too.
+    pub fn with_taskset(plan: &Plan, settings: &Settings, launcher: Provides) -> Result<Self> {
+        Self::wrapped(plan, settings, launcher, |layout, seat| {
+            let mut values = rank_variables(layout, seat, plan.gpu_visibility);
+            values.retain(|(name, _)| crate::placement::suits_pytorch(name));
+            values.push((CPUS, seat.cpus.to_string()));
+            values
+        })
+    }
+
+    /// `rankplan exec`, with any further flags, each followed by a space.
+    pub fn exec(settings: &Settings, flags: &str) -> Self {
+        let place = settings.plan_file();
+        let command = format!("rankplan exec --plan {} {flags}-- {}", place.word, settings.program());
+        Self { command, variables: Vec::new(), plan_file: Some(place) }
+    }
+
+    fn wrapped(
+        plan: &Plan,
+        settings: &Settings,
+        launcher: Provides,
+        values: impl Fn(&Layout, &Seat) -> Values,
+    ) -> Result<Self> {
+        if settings.binds_with_exec() {
+            return Ok(Self::exec(settings, ""));
+        }
+        let (index, rows) = match (order::by_local_rank(plan, &values), launcher.local_rank) {
+            (Ok(rows), Some(local_rank)) => (local_rank, rows),
+            (Ok(rows), None) if rows.iter().all(|row| *row == rows[0]) => (launcher.rank, rows),
+            _ if plan.rank_count() <= LISTED_RANKS => {
+                let row = |rank: crate::plan::Rank<'_>| values(rank.layout(), rank.seat());
+                (launcher.rank, plan.ranks().map(row).collect())
+            }
+            _ => {
+                return Err(Error::new(format!(
+                    "the GPUs, NICs or threads of these {} ranks do not follow from their local ranks, and a \
+                     command can list no more than {LISTED_RANKS}",
+                    plan.rank_count()
+                )));
+            }
+        };
+        let mut variables = columns(&rows);
+        let cpus = variables.extract_if(.., |variable| variable.name == CPUS).next();
+        let command = match wrapper(index, &variables, cpus.as_ref()) {
+            Some(wrapper) => format!("bash -c {} bash {}", shell_word(&wrapper), settings.program()),
+            None => settings.program(),
+        };
+        Ok(Self { command, variables, plan_file: None })
+    }
+
+    /// The variables that are the same for all ranks, in the launcher's spelling. The value comes quoted.
+    pub fn job_wide(&self, spell: impl Fn(&str, &str) -> String) -> String {
+        let spelt = self.variables.iter().filter_map(|variable| match &variable.values[..] {
+            [value] => Some(spell(variable.name, &shell_word(value))),
+            _ => None,
+        });
+        spelt.collect()
+    }
+}
+
+fn columns(rows: &[Values]) -> Vec<Variable> {
+    let mut variables: Vec<Variable> = Vec::new();
+    for &(name, _) in rows.iter().flatten() {
+        if variables.iter().all(|variable| variable.name != name) {
+            let value = |row: &Values| row.iter().find(|pair| pair.0 == name).map(|pair| pair.1.clone());
+            let mut values: Vec<String> = rows.iter().map(|row| value(row).unwrap_or_default()).collect();
+            if values.iter().all(|value| *value == values[0]) {
+                values.truncate(1);
+            }
+            variables.push(Variable { name, values });
+        }
+    }
+    variables
+}
+
+/// Bash that looks up what differs between ranks by the number in the variable `index`, if anything does.
+fn wrapper(index: &str, variables: &[Variable], cpus: Option<&Variable>) -> Option<String> {
+    let table = |variable: &Variable| {
+        let words: Vec<_> = variable.values.iter().map(|value| shell_word(value)).collect();
+        format!("_v=({}); ", words.join(" "))
+    };
+    let own = format!("${{_v[${{{index}?}}]}}");
+    let mut script = String::new();
+    for variable in variables.iter().filter(|variable| variable.values.len() > 1) {
+        let guard = if variable.values.contains(&String::new()) {
+            format!("[[ -z {own} ]] || ")
+        } else {
+            String::new()
+        };
+        let _ = write!(script, "{}{guard}export {}={own}; ", table(variable), variable.name);
+    }
+    match cpus.map(|cpus| (cpus, &cpus.values[..])) {
+        Some((_, [same])) => Some(format!("{script}exec taskset -c {same} \"$@\"")),
+        Some((cpus, _)) => Some(format!("{script}{}exec taskset -c {own} \"$@\"", table(cpus))),
+        None => (!script.is_empty()).then(|| script + "exec \"$@\""),
+    }
+}

@@ -1,0 +1,79 @@
+//! PyTorch's torchrun: one command for every host. It has no list of CPUs, so each worker binds itself.
+
+use super::launch::Role;
+use super::start::{Provides, Start};
+use super::{Launch, Launcher, Settings, order};
+use crate::checks::Check;
+use crate::plan::Plan;
+use crate::text::shell_word;
+use crate::{Error, Result, Severity};
+
+pub(super) const LAUNCHER: Launcher =
+    Launcher::new("torchrun", "PyTorch torchrun", express).with_all_gpus_visible();
+
+pub(super) const ON_EVERY_HOST: Check = Check::new(
+    "torchrun-on-every-host",
+    Severity::Note,
+    "torchrun starts the ranks of one host. Its rendezvous numbers the hosts in the alphabetical order of their \
+     names, whatever order the plan has.",
+    "list the hosts in alphabetical order, and run the command on each; `--script` writes a job script that does",
+);
+
+/// The variable that names the first host, where the plan does not.
+pub(super) const FIRST_HOST: &str = "MASTER_ADDR";
+
+const PROVIDES: Provides = Provides { rank: "RANK", local_rank: Some("LOCAL_RANK") };
+
+fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
+    let settings = &settings.with_python();
+    let hosts = plan.host_count();
+    let Some(each) = order::equal_count(plan).filter(|_| order::is_host_by_host(plan)) else {
+        return Err(Error::new("one torchrun command gives every host the same number of consecutive ranks, and this plan does not")
+            .with_hint(format!(
+                "use `--distribution block` and fill every host; or give each host its own count: `torchrun {} \
+                 --nproc-per-node=COUNT --no-python rankplan exec -- {}`",
+                rendezvous(plan),
+                settings.program()
+            )));
+    };
+    let is_in_order = plan.relative_hosts || plan.host_names.iter().is_sorted();
+    if !is_in_order && order::by_local_rank(plan, |_, seat| seat.clone()).is_err() {
+        return Err(Error::new(
+            "the hosts differ, and torchrun will number them in another order than the plan",
+        )
+        .with_hint("list the hosts in alphabetical order"));
+    }
+    let start = Start::with_taskset(plan, settings, PROVIDES)?;
+    let variables = start.job_wide(|name, value| format!("{name}={value} "));
+    let command = format!("{variables}torchrun {} --nproc-per-node={each} --no-python", rendezvous(plan));
+    let launch = Launch::starting(&command, start, settings);
+    if hosts == 1 {
+        return Ok(launch);
+    }
+    let finding = if is_in_order {
+        let first = if plan.relative_hosts {
+            format!(", with the first one's name in {FIRST_HOST}")
+        } else {
+            String::new()
+        };
+        (!settings.in_script)
+            .then(|| ON_EVERY_HOST.finding(format!("run this command on each of the {hosts} hosts{first}")))
+    } else {
+        let message =
+            "each host's ranks will be bound as planned, but not numbered so: torchrun sorts the hosts";
+        Some(ON_EVERY_HOST.finding(message).with_severity(Severity::Warning))
+    };
+    Ok(launch.with_role(Role::StartsOneHost).with_findings(finding))
+}
+
+fn rendezvous(plan: &Plan) -> String {
+    let first = match plan.host_count() {
+        1 => return "--standalone --nnodes=1".to_owned(),
+        _ if plan.relative_hosts => format!("\"${{{FIRST_HOST}:?}}\""),
+        _ => shell_word(plan.host_names.get(0)).into_owned(),
+    };
+    format!(
+        "--nnodes={} --rdzv-id=rankplan --rdzv-backend=c10d --rdzv-endpoint={first}:29400",
+        plan.host_count()
+    )
+}

@@ -1,0 +1,55 @@
+//! The variables that give a rank its threads, GPUs and network adapter.
+
+use crate::node::{GpuVendor, NicKind, Node};
+use crate::plan::{GpuVisibility, Layout, Seat};
+
+pub(super) const THREADS: &str = "OMP_NUM_THREADS";
+const PLACES: &str = "OMP_PLACES";
+
+/// The variables of the rank in this seat.
+pub(crate) fn rank_variables(
+    layout: &Layout,
+    seat: &Seat,
+    visibility: GpuVisibility,
+) -> Vec<(&'static str, String)> {
+    // OpenMP finds its places among the CPUs that the rank is bound to.
+    let mut variables = vec![(THREADS, seat.cpus.len().to_string()), (PLACES, "threads".to_owned())];
+    if !seat.gpus.is_empty() {
+        let mask = gpu_variable(&layout.node);
+        if mask == CUDA_MASK {
+            // Without it CUDA counts the fastest GPU first, and nvidia-smi does not.
+            variables.push(("CUDA_DEVICE_ORDER", "PCI_BUS_ID".to_owned()));
+        }
+        if visibility == GpuVisibility::Own {
+            variables.push((mask, seat.gpus.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")));
+        }
+    }
+    variables.extend(nic_variable(layout, seat));
+    variables
+}
+
+/// With places set, OpenMP pins the main thread to one CPU, and PyTorch's data loaders inherit that CPU.
+pub(crate) fn suits_pytorch(variable: &str) -> bool {
+    variable != PLACES
+}
+
+const CUDA_MASK: &str = "CUDA_VISIBLE_DEVICES";
+
+/// HIP reads CUDA's variable too, so that is the one for GPUs of unknown make.
+pub(super) fn gpu_variable(node: &Node) -> &'static str {
+    let is_amd = node.gpus().iter().any(|gpu| gpu.vendor == Some(GpuVendor::Amd));
+    if is_amd { "ROCR_VISIBLE_DEVICES" } else { CUDA_MASK }
+}
+
+/// Nothing is set where there is no choice. NCCL is left alone: it pairs GPUs with NICs itself, and needs
+/// to see them all.
+fn nic_variable(layout: &Layout, seat: &Seat) -> Option<(&'static str, String)> {
+    let nics = Some(layout.node.fast_nics()).filter(|nics| nics.len() > 1)?;
+    let nic = nics.into_iter().find(|nic| Some(&nic.name) == seat.nic.as_ref())?;
+    if nic.kind == NicKind::Slingshot {
+        // Cray MPICH aborts under this policy if the rank spans NUMA nodes.
+        return (seat.numa.len() == 1).then(|| ("MPICH_OFI_NIC_POLICY", "NUMA".to_owned()));
+    }
+    let port = nic.ports.iter().find(|port| port.up != Some(false)).map_or(1, |port| port.number);
+    Some(("UCX_NET_DEVICES", format!("{}:{port}", nic.name)))
+}
