@@ -9,8 +9,8 @@ use crate::{Error, Result, limits};
 /// Room for the largest node, laid out over many lines.
 const DOCUMENT_BYTES: usize = 16 << 20;
 
-pub(super) const KEEP_LINES_APART: &str = "copy each line whole. Launchers may mix long lines that they do not \
-    label: use `mpirun --tag-output` or `srun --label`, or have each host write its own file with `-o`";
+pub(super) const KEEP_LINES_APART: &str = "copy each line whole; if the launcher mixed them, have each host \
+    write its own file: `sh -c 'rankplan probe --format json -o $(hostname).json'`";
 
 /// A JSON object, whole or in the making.
 #[derive(Default)]

@@ -128,7 +128,8 @@ impl ClusterReader {
             let stand_in = name.as_deref().filter(|_| line == 1).unwrap_or(&place);
             self.shapes.add(read_probe(&document)?, stand_in, line).map_err(|error| error.at_line(line))
         })?;
-        if !is_used && !line.trim().is_empty() && !is_prompt(line) {
+        let is_decoration = matches!(line.trim(), "" | "[" | "]") || line.starts_with(['#', '`']);
+        if !is_used && !is_decoration && !is_prompt(line) {
             self.input.skip(line);
         }
         Ok(())
@@ -196,6 +197,9 @@ fn read_probe(document: &Document) -> Result<Description> {
             .with_hint(hint)
             .at_line(document.first_line + error.line().unwrap_or(1) - 1)
     })?;
+    if probe.sources.is_empty() {
+        probe.sources.push("a node file".to_owned());
+    }
     let label = &document.label;
     if probe.host.is_none() && validate_name(label).is_ok() && label.parse::<u64>().is_err() {
         probe.host = Some(label.clone());

@@ -23,7 +23,15 @@ pub(super) fn read(text: &Text<'_>, parts: &mut Parts) -> Result<()> {
     let mut open: Option<Table> = None;
     for (number, line) in text.lines() {
         let is_row = line.starts_with(|c: char| c.is_ascii_digit()) && !line.contains(": ");
-        if !is_row {
+        if !is_row
+            && open.as_ref().is_some_and(|table| !table.seen.is_empty())
+            && ["...", "…", "[...]"].contains(&line)
+        {
+            return Err(Error::new("rows of lscpu's table are left out")
+                .at_line(number)
+                .with_hint("copy the whole table"));
+        }
+        if !is_row && !open.as_ref().is_some_and(|table| table.fits(line)) {
             open.take().map_or(Ok(()), |table| table.finish(parts))?;
             open = Table::with_header(line, number);
             continue;
@@ -88,6 +96,12 @@ impl Table {
         let is_ours = has("CPU") && (has("CORE") || has("NODE") || has("SOCKET"));
         let part = Part::new("lscpu's table", line);
         is_ours.then(|| Self { part, columns, cores: BTreeMap::new(), seen: CpuSet::default() })
+    }
+
+    /// Whether a line that does not start like a row is one nonetheless.
+    fn fits(&self, line: &str) -> bool {
+        let is_wide_enough = self.columns.len() > 2 && line.split(SEPARATORS).count() == self.columns.len();
+        is_wide_enough && line.split(SEPARATORS).filter(|cell| cell.parse::<u32>().is_ok()).count() > 1
     }
 
     fn add_line(&mut self, line: &str) -> Result<()> {

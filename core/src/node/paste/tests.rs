@@ -80,6 +80,13 @@ fn every_form_of_lscpu_gives_the_same_cores() {
 }
 
 #[test]
+fn a_table_that_lost_rows_says_so() {
+    refused(&[&TABLE.replace("\n4,4,", "\n...\n4,4,")], &["line 6", "left out"]);
+    refused(&[&TABLE.replace("\n4,4,", "\n?,4,")], &["line 6", "without a CPU number"]);
+    assert!(has_finding(&read(&[TABLE.split("\n30,").next().unwrap()]), "may be cut off"));
+}
+
+#[test]
 fn guesses_are_findings_and_a_table_removes_them() {
     let guessed = read(&[LSCPU, MATRIX]);
     assert!(has_finding(&guessed, "taken to be CPUs 0,16") && has_finding(&guessed, "share an L3"));
