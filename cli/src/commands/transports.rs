@@ -1,15 +1,164 @@
 //! `rankplan transports`.
 
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use clap::value_parser;
+use rankplan_core::env::Variables;
+use rankplan_core::ucx::{self, Devices, Options};
 use rankplan_core::{Error, Result};
 
-use super::Outcome;
+use super::{Outcome, Strictness};
+use crate::output::{self, Destination, Format};
+use crate::{input, live, node_source, timing};
 
+/// Show which UCX transports and NCCL devices the settings enable, and predict UCX's lanes
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Transports {}
+#[command(after_help = "Examples:\n  rankplan transports\n  \
+    ucx_info -v -d | UCX_TLS=rc,sm rankplan transports --devices - --why\n  \
+    rankplan transports --node dgx-a100 --env job.env --ucx-version 1.16 --memory cuda")]
+pub struct Transports {
+    /// The output of `ucx_info -v -d`, or a log with UCX's tables [default: run ucx_info, else probe]
+    #[arg(long, value_name = "FILE")]
+    devices: Option<PathBuf>,
+
+    /// Which of a log's differing transport tables to read
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "devices")]
+    table: usize,
+
+    /// Infer the transports from a preset, file or shape; with --devices, check those against it
+    #[arg(long, value_name = "SOURCE")]
+    node: Option<String>,
+
+    /// Take the UCX_* and NCCL_* variables from a dump [default: the live environment]
+    #[arg(long, value_name = "FILE")]
+    env: Option<PathBuf>,
+
+    /// The release of UCX [default: the one that the input names, else the newest that fits it]
+    #[arg(long, value_name = "V")]
+    ucx_version: Option<String>,
+
+    /// The context's name, for the tables' titles
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+
+    /// Say which setting disabled each entry
+    #[arg(long)]
+    why: bool,
+
+    /// What the application uses: any of tag, rma and atomics
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "tag")]
+    features: Vec<String>,
+
+    /// Where its buffers are: host, cuda or rocm
+    #[arg(long, value_name = "TYPE", default_value = "host")]
+    memory: String,
+
+    /// Whether it asks for peer-failure handling: none or peer
+    #[arg(long, value_name = "MODE", default_value = "none")]
+    error_mode: String,
+
+    /// The job's ranks, which UCX weighs transports by
+    #[arg(short = 'n', long, default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    ranks: u32,
+
+    /// The ranks that share a node's adapters
+    #[arg(long, value_name = "K", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    ranks_per_node: u32,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    strictness: Strictness,
+
+    #[command(flatten)]
+    destination: Destination,
+}
 
 impl Transports {
     pub fn run(self) -> Result<Outcome> {
-        Err(Error::new("`transports` is not built yet"))
+        let options = self.options()?;
+        let files = [self.devices.clone(), self.env.clone(), self.node.clone().map(PathBuf::from)];
+        if files.iter().flatten().filter(|path| path.as_os_str() == "-").count() > 1 {
+            return Err(
+                Error::new("only one input can be standard input").with_hint("save the other to a file")
+            );
+        }
+        let variables = match &self.env {
+            Some(path) => input::parse(path, Variables::parse)?,
+            None => live::variables(),
+        };
+        let devices = self.devices()?;
+        let transports = timing::stage("select", || ucx::Transports::new(&devices, &variables, &options));
+        match self.format {
+            Format::Table => self.destination.write_text(&transports.to_text())?,
+            format => self.destination.show(format, || transports.report(), || transports.to_json())?,
+        }
+        Ok(self.strictness.outcome(transports.findings()))
     }
+
+    fn options(&self) -> Result<Options> {
+        let flag = |name: &'static str| move |error: Error| error.in_input(name);
+        let mut options = Options::default();
+        options.version =
+            self.ucx_version.as_deref().map(str::parse).transpose().map_err(flag("--ucx-version"))?;
+        options.features = self
+            .features
+            .iter()
+            .map(|name| name.parse())
+            .collect::<Result<_>>()
+            .map_err(flag("--features"))?;
+        options.memory = self.memory.parse().map_err(flag("--memory"))?;
+        options.error_mode = self.error_mode.parse().map_err(flag("--error-mode"))?;
+        options.context = self.context.clone();
+        (options.ranks, options.ranks_per_node, options.reasons) =
+            (self.ranks, self.ranks_per_node, self.why);
+        Ok(options)
+    }
+
+    fn devices(&self) -> Result<Devices> {
+        let node = self.node.as_deref().map(node_source::load).transpose()?;
+        let listed = self
+            .devices
+            .as_ref()
+            .map(|path| input::parse(path, |text| Devices::parse_choosing(text, self.table)));
+        match (listed.transpose()?, node) {
+            (Some(devices), Some(node)) => Ok(devices.on(&node)),
+            (Some(devices), None) => Ok(devices),
+            (None, Some(node)) => Devices::infer(&node),
+            (None, None) => of_this_machine(),
+        }
+    }
+}
+
+/// What the installed UCX lists, checked against the hardware; without one, what the hardware allows.
+fn of_this_machine() -> Result<Devices> {
+    let node = node_source::this_machine();
+    match timing::stage("ucx_info", installed_devices) {
+        Ok(devices) => Ok(node.iter().fold(devices, Devices::on)),
+        Err(why) => {
+            output::remark(&format!(
+                "note: {why}, so the transports are inferred from this machine's hardware"
+            ));
+            Devices::infer(&node?)
+        }
+    }
+}
+
+fn installed_devices() -> std::result::Result<Devices, String> {
+    let mut command = Command::new("ucx_info");
+    // At a higher level, log lines would be mixed into the listing.
+    command.args(["-v", "-d"]).env("UCX_LOG_LEVEL", "error").stdin(Stdio::null());
+    let ran = command.output().map_err(|error| match error.kind() {
+        ErrorKind::NotFound => "ucx_info is not installed".to_owned(),
+        _ => format!("ucx_info cannot be run ({error})"),
+    })?;
+    if !ran.status.success() {
+        return Err(format!("ucx_info failed ({})", ran.status));
+    }
+    Devices::parse(&String::from_utf8_lossy(&ran.stdout))
+        .map_err(|error| format!("ucx_info's output is of no use ({error})"))
 }

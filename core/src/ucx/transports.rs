@@ -1,0 +1,188 @@
+//! The answer for one node, one environment and one release.
+
+use serde::Serialize;
+
+use super::endpoint::{Endpoint, EndpointTable, Peer};
+use super::resource::Resource;
+use super::selection::{Failure, Mark, Selection, Use};
+use super::settings::{Settings, list_variables};
+use super::{Devices, NcclDevice, Options, Version, findings, lanes, nccl};
+use crate::Finding;
+use crate::env::Variables;
+
+/// One transport on one device, and what the settings make of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Entry {
+    /// `network`, `intra-node`, `accelerator` or `loopback`.
+    #[serde(rename = "type")]
+    pub kind: &'static str,
+    /// The module of UCX that provides it, such as `ib`.
+    pub component: String,
+    /// Such as `rc_mlx5`.
+    pub transport: String,
+    /// Such as `mlx5_0:1`.
+    pub device: String,
+    /// The hardware behind the device, where it is known.
+    pub system_device: Option<String>,
+    /// Whether it has a `+`.
+    pub enabled: bool,
+    /// Whether it is enabled for setting up connections only.
+    pub auxiliary: bool,
+    /// The settings that disable it, such as `UCX_TLS=tcp`.
+    pub disabled_by: Vec<String>,
+}
+
+/// Where the release came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum VersionSource {
+    Given,
+    Text,
+    Assumed,
+}
+
+/// What UCX and NCCL will enable, the lanes that UCX is likely to use, and what is wrong.
+#[derive(Clone, Debug)]
+pub struct Transports {
+    pub(super) devices: Devices,
+    /// Only those that matter here.
+    pub(super) variables: Variables,
+    pub(super) options: Options,
+    pub(super) version_source: VersionSource,
+    pub(super) settings: Settings,
+    pub(super) resources: Vec<Resource>,
+    pub(super) selection: Selection,
+    /// The marks are those of a log, since no list is set.
+    pub(super) keeps_logged_marks: bool,
+    /// For each peer, unless UCX does not start.
+    pub(super) endpoints: Vec<(Peer, Endpoint)>,
+    pub(super) nccl: Vec<NcclDevice>,
+    findings: Vec<Finding>,
+}
+
+impl Transports {
+    /// Applies an environment's settings to a node's devices.
+    pub fn new(devices: &Devices, variables: &Variables, options: &Options) -> Self {
+        let (version, version_source) = match (options.version, devices.version) {
+            (Some(version), _) => (version, VersionSource::Given),
+            (None, Some(version)) => (version, VersionSource::Text),
+            (None, None) => (Version::release(*devices.releases.end()), VersionSource::Assumed),
+        };
+        let (settings, resources) = (Settings::read(variables, version), devices.resources(version));
+        let mut selection = Selection::new(&resources, &settings);
+        let keeps_logged_marks =
+            !devices.logged_marks.is_empty() && list_variables().all(|name| variables.get(name).is_none());
+        if keeps_logged_marks {
+            selection.marks = logged_marks(&resources, &devices.logged_marks);
+            selection.failure.take_if(|failure| matches!(failure, Failure::TooMany { .. }));
+        }
+        let peers = Peer::ALL.into_iter().filter(|_| selection.failure.is_none());
+        let predict = |peer| (peer, lanes::predict(&resources, &selection.marks, &settings, options, peer));
+        let matters = |(name, _): &(&str, &str)| name.starts_with("UCX_") || name.starts_with("NCCL_");
+        let mut transports = Self {
+            devices: devices.clone(),
+            variables: variables.iter().filter(matters).collect(),
+            options: options.clone(),
+            version_source,
+            endpoints: peers.map(predict).collect(),
+            nccl: nccl::devices(devices, &resources, variables),
+            settings,
+            resources,
+            selection,
+            keeps_logged_marks,
+            findings: Vec::new(),
+        };
+        transports.findings = findings::diagnose(&transports, variables);
+        transports
+    }
+
+    /// The release that the answer is for.
+    pub fn version(&self) -> Version {
+        self.settings.version
+    }
+
+    /// What is wrong, the most serious first.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// Every transport on every device, in the order of UCX's table.
+    pub fn entries(&self) -> Vec<Entry> {
+        let component =
+            |resource: &Resource| self.resources.iter().position(|it| it.component == resource.component);
+        let mut marked: Vec<(&Resource, Mark)> = self.marked().collect();
+        marked.sort_by_cached_key(|&(resource, _)| (resource.kind, component(resource), &resource.transport));
+        let entry = |(resource, mark): (&Resource, Mark)| Entry {
+            kind: resource.kind.name(),
+            component: resource.component.clone(),
+            transport: resource.transport.clone(),
+            device: resource.device.clone(),
+            system_device: resource.system_device.clone(),
+            enabled: mark.is_enabled(),
+            auxiliary: mark.usage() == Use::Setup,
+            disabled_by: self.causes(resource, mark).into_iter().map(|(_, setting)| setting).collect(),
+        };
+        marked.into_iter().map(entry).collect()
+    }
+
+    /// The interfaces, then the adapters, that NCCL could use.
+    pub fn nccl_devices(&self) -> &[NcclDevice] {
+        &self.nccl
+    }
+
+    pub(super) fn marked(&self) -> impl Iterator<Item = (&Resource, Mark)> + Clone {
+        self.resources.iter().zip(self.selection.marks.iter().copied())
+    }
+
+    /// The variables that disable a resource, each with its setting in words.
+    pub(super) fn causes(&self, resource: &Resource, mark: Mark) -> Vec<(&'static str, String)> {
+        let lists = [
+            (&self.settings.transports, mark.transport == Use::Nothing),
+            (self.settings.devices(resource.kind), !mark.device_passes),
+        ];
+        let blocking = lists.into_iter().filter(|(_, blocks)| *blocks);
+        let described = blocking.map(|(list, _)| match self.keeps_logged_marks {
+            true => (list.variable, "a setting of the logged run".to_owned()),
+            false => (list.variable, list.setting()),
+        });
+        described.take(if self.keeps_logged_marks { 1 } else { 2 }).collect()
+    }
+
+    pub(super) fn endpoint(&self, peer: Peer) -> Option<&Endpoint> {
+        self.endpoints.get(peer as usize).map(|(_, endpoint)| endpoint)
+    }
+
+    pub(super) fn context(&self) -> Option<&str> {
+        self.options.context.as_deref().or(self.devices.context.as_deref()).filter(|name| !name.is_empty())
+    }
+
+    /// Each peer's table, or why it has none.
+    pub(super) fn predicted_tables(&self) -> impl Iterator<Item = Result<EndpointTable, String>> {
+        self.endpoints.iter().map(|(peer, endpoint)| match endpoint {
+            Ok(lanes) => Ok(EndpointTable::of_lanes(lanes, *peer, self.context())),
+            Err(error) => Err(format!("No endpoint of type {}: {error}", peer.name())),
+        })
+    }
+}
+
+/// Splits a log's marks between the two lists: a transport or device passes if it is enabled anywhere.
+fn logged_marks(resources: &[Resource], enabled: &[bool]) -> Vec<Mark> {
+    let marked = || resources.iter().zip(enabled);
+    let anywhere = |test: &dyn Fn(&Resource) -> bool| marked().any(|(other, &on)| on && test(other));
+    let mark = |(resource, &on): (&Resource, &bool)| {
+        let is_transport_on = on || anywhere(&|other| other.transport == resource.transport);
+        let is_device_off = || {
+            let same_device =
+                |other: &Resource| other.kind == resource.kind && other.device == resource.device;
+            let was_tried = |other: &Resource| anywhere(&|on| on.transport == other.transport);
+            !anywhere(&same_device)
+                && resources.iter().filter(|other| same_device(other)).take(16).any(was_tried)
+        };
+        Mark {
+            transport: if is_transport_on { Use::Data } else { Use::Nothing },
+            device_passes: on || (!is_transport_on && !is_device_off()),
+        }
+    };
+    marked().map(mark).collect()
+}
