@@ -24,6 +24,16 @@ fn odd_hosts_are_named_and_set_the_exit_status() {
 }
 
 #[test]
+fn each_host_is_planned_by_its_own_shape() {
+    let plan = rankplan("plan --node nodes/cluster.jsonl --hosts n03,n04.site --format json").json();
+    assert_eq!(
+        ["host", "cpus"].map(|field| column(&plan["ranks"], field)),
+        ["n03 n03 n04.site", "0-1 2-3 2-3"]
+    );
+    rankplan("plan --node nodes/cluster.jsonl --hosts n09").refused("do not include host `n09`");
+}
+
+#[test]
 fn a_file_saved_on_windows_reads_the_same() {
     let text = format!("\u{feff}{}", probes().replace('\n', "\r\n"));
     let bytes: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::reader::is_same_memory;
 use crate::checks::Check;
 use crate::node::report::{gibibytes, speed};
-use crate::node::{Gpu, NicKind, Node, Port};
+use crate::node::{Gpu, GpuVendor, NicKind, Node, Port};
 use crate::text::{counted, ranges};
 use crate::{Finding, Severity};
 
@@ -135,14 +135,16 @@ impl<'a> Differences<'a> {
         self.gpu_fact(|gpu| Some(counted(gpu.mig_slices.len(), "MIG slice")));
         self.gpu_fact(|gpu| {
             let links: u64 = gpu.peers.iter().map(|peer| u64::from(peer.links)).sum();
-            Some(counted(links, "link") + " in all to other GPUs")
+            // Every source that knows NVLinks also gives the way to GPUs without one.
+            let is_known = !gpu.peers.is_empty() || gpu.vendor == Some(GpuVendor::Amd);
+            is_known.then(|| counted(links, "link") + " in all to other GPUs")
         });
         self.fact(DRIVER_DIFFERS, "GPU driver ", |node| node.0.gpu_driver.clone());
         if self.odd.0.gpu_driver.is_none()
             && !odd.is_empty()
             && let Some(driver) = &self.usual.0.gpu_driver
         {
-            self.found.push(DRIVER_DIFFERS.finding(format!("no GPU driver was found, not {driver}")));
+            self.found.push(DRIVER_DIFFERS.finding(format!("no GPU driver, where others have {driver}")));
         }
     }
 

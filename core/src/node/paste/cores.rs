@@ -145,8 +145,7 @@ impl<'a> Guess<'a> {
             return None;
         }
         let mut numberings = [self.offset(threads), self.adjacent(threads)];
-        let is_plain = self.domains.iter().all(|(_, cpus)| runs(cpus.iter().map(OsCpu::number)).count() == 1);
-        if self.parts.iter().any(|part| part.has_adjacent_siblings) && is_plain {
+        if self.parts.iter().any(|part| part.has_adjacent_siblings) && self.two_runs_apart().is_none() {
             numberings.reverse();
         }
         numberings.into_iter().find(|cores| cores.iter().all(|core| self.domain_of(core).is_some()))

@@ -16,7 +16,7 @@ mod rocm;
 
 use self::lines::Text;
 use self::part::Part;
-use super::{Cluster, Description, Node, file, hwloc};
+use super::{Cluster, Description, MOST_NICS, Node, file, hwloc};
 use crate::text::clean;
 use crate::{Error, Result, limits};
 
@@ -74,6 +74,8 @@ impl Sources {
         if let [Part { whole: Some(_), .. }] = parts[..] {
             return Node::new(parts.remove(0).whole.unwrap_or_default());
         }
+        let nics = parts.iter().map(|part| part.nics.len() as u64).sum();
+        limits::enforce(nics, MOST_NICS, "NICs in the parts of one node")?;
         agreement::check(&parts)?;
         // What a whole description says comes first, and the other parts fill its gaps.
         parts.sort_by_key(|part| part.whole.is_none());

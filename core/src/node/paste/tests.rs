@@ -102,6 +102,7 @@ fn siblings_follow_the_machine() {
     assert_eq!(summary("Architecture: ppc64le", 4, ""), "0-1@0 2-3@0");
     assert_eq!(summary("", 4, "Socket(s): 2\nNUMA node0 CPU(s): 0-1\nNUMA node1 CPU(s): 2-3"), "0-1@0 2-3@1");
     assert_eq!(summary("", 4, "Socket(s): 2\nNUMA node0 CPU(s): 0,2\nNUMA node1 CPU(s): 1,3"), "0,2@0 1,3@1");
+    assert_eq!(summary("Architecture: ppc64le", 12, "On-line CPU(s) list: 0,1,4,5,8,9"), "0-1@0 4-5@0 8-9@0");
     assert_eq!(summary("", 6, "Core(s) per socket: 4\nSocket(s): 1"), "0-1@0 2-3@0 4@0 5@0");
 }
 

@@ -100,7 +100,7 @@ impl Matrix<'_> {
                         gpu.peer_mut(*far).distance = Some(distance)
                     }
                     (Some(Cell::Pci(distance)), Device::Nic(nic)) => {
-                        drop(gpu.nic_distances.insert(nic.name.clone(), distance))
+                        gpu.nic_distances.insert(nic.name.clone(), distance);
                     }
                     _ => {}
                 }
