@@ -1,8 +1,8 @@
 //! The UCX variables that decide transports and lanes, as one release reads them.
 
-use super::Version;
 use super::list::{Grammar, List, Mode};
 use super::resource::Kind;
+use super::{Version, nccl};
 use crate::env::{Variables, masked};
 use crate::text::shorten;
 
@@ -13,6 +13,11 @@ const LONGEST_VALUE: usize = 128 << 10;
 /// The five variables that enable and disable resources.
 pub(super) fn list_variables() -> impl Iterator<Item = &'static str> + Clone {
     [TLS].into_iter().chain(Kind::ALL.map(Kind::variable))
+}
+
+/// Those, and the variables that select NCCL's devices.
+pub(super) fn selecting_variables() -> impl Iterator<Item = &'static str> {
+    list_variables().chain([nccl::INTERFACES, nccl::ADAPTERS]).chain(nccl::SWITCHES)
 }
 
 /// A variable's value, safe to echo.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::list::Mode;
 use super::resource::{Kind, Resource};
 use super::selection::{MOST_DEVICES_LISTED, Selection, Use};
-use super::settings::{Settings, TLS, list_variables, value};
+use super::settings::{Settings, TLS, selecting_variables, value};
 use super::{NcclDevice, Transports, catalog, nccl};
 use crate::env::Variables;
 use crate::text::{quoted, shell_word};
@@ -32,8 +32,7 @@ impl Change {
 
 /// Shell lines that set the variables which select UCX's and NCCL's devices, as an environment has them.
 pub fn exports(variables: &Variables) -> String {
-    let names = list_variables().chain([nccl::INTERFACES, nccl::ADAPTERS]).chain(nccl::SWITCHES);
-    names
+    selecting_variables()
         .filter_map(|name| Some(format!("export {name}={}\n", shell_word(&value(variables, name)?))))
         .collect()
 }

@@ -200,6 +200,14 @@ fn hardware_that_ucx_does_not_list_is_reported() {
 }
 
 #[test]
+fn gpus_of_an_unknown_maker_are_not_taken_for_a_missing_module() {
+    let devices = Devices::infer(&Node::named("cores=8,gpus=2").unwrap()).unwrap();
+    let options = Options { memory: Memory::Cuda, ..Options::default() };
+    let transports = Transports::new(&devices, &Variables::default(), &options);
+    assert_eq!(summary(&transports), "note[ucx-input] note[ucx-input]");
+}
+
+#[test]
 fn nccl_selects_by_prefix_and_by_its_own_preference() {
     for (settings, enabled) in [
         ("", "ib0 ib1 mlx5_0:1 mlx5_1:1"),

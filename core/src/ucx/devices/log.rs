@@ -113,7 +113,8 @@ pub(super) fn read(text: &str, wanted: usize, devices: &mut Devices) -> Result<(
         if count > 1 {
             let line = grid.line;
             devices.remarks.push(format!(
-                "the log has {count} differing transport tables; the one at line {line} was read"
+                "the log has {count} differing transport tables; the one at line {line} was read, and \
+                 `--table N` picks another"
             ));
         }
     }

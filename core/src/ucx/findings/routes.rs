@@ -193,7 +193,9 @@ fn no_rdma_module(case: &Case) -> Option<Finding> {
 
 fn no_gpu_module(case: &Case, memory: Memory) -> Option<Finding> {
     let (devices, copy) = (&case.transports.devices, format!("{memory}_copy"));
-    if case.those(|it| it.transport == copy).next().is_some() {
+    let has_unnamed_gpus = devices.node.iter().flat_map(|node| node.gpus()).any(|gpu| gpu.vendor.is_none());
+    let may_have_it = devices.origin == Origin::Inferred && has_unnamed_gpus;
+    if may_have_it || case.those(|it| it.transport == copy).next().is_some() {
         return None;
     }
     let lacks = |though: &str| NO_GPU_MODULE.finding(format!("UCX has no {copy} transport, though {though}"));

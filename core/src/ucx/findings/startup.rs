@@ -4,14 +4,14 @@ use super::{Case, listed};
 use crate::Finding;
 use crate::Severity::{Error, Note, Warning};
 use crate::checks::Check;
+use crate::ucx::Version;
 use crate::ucx::devices::Origin;
 use crate::ucx::list::Mode;
 use crate::ucx::resource::Kind;
 use crate::ucx::selection::{Failure, Selection};
-use crate::ucx::settings::{Settings, TLS, list_variables};
+use crate::ucx::settings::{Settings, TLS, selecting_variables};
 use crate::ucx::transports::VersionSource;
 use crate::ucx::version::KNOWN;
-use crate::ucx::{Version, nccl};
 
 const START_FAILS: Check = Check::new(
     "ucx-start-fails",
@@ -57,7 +57,7 @@ pub(super) fn findings(case: &Case) -> Vec<Finding> {
 
 /// A job script may set a list from something that only its shell can expand.
 fn unknown_values(case: &Case) -> Vec<Finding> {
-    let names = list_variables().chain([nccl::INTERFACES, nccl::ADAPTERS]).chain(nccl::SWITCHES);
+    let names = selecting_variables();
     let finding = |name| {
         let finding =
             INPUT.finding(format!("the value of {name} is unknown, so the tables treat it as unset"));
