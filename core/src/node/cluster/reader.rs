@@ -117,6 +117,10 @@ impl ClusterReader {
     fn read_line(&mut self, line: &str) -> Result<()> {
         let Input { name, lines, documents, has_probes, text, .. } = &mut self.input;
         *lines += 1;
+        // hwloc's XML has thousands of lines, and none of them starts a probe.
+        if !*has_probes && line.trim_ascii_start().starts_with('<') {
+            return Ok(());
+        }
         let is_used = documents.read(line, *lines, &mut |document| {
             if !document.is_ours() {
                 return Ok(());

@@ -30,9 +30,9 @@ impl<'a> Text<'a> {
             };
             line.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '#' | '>' | '|')).trim_end()
         };
-        (1..)
-            .zip(self.whole.lines().map(content))
-            .filter(|(_, line)| !line.is_empty() && !line.starts_with('<'))
+        let plain =
+            (1..).zip(self.whole.lines()).filter(|(_, line)| !line.trim_ascii_start().starts_with('<'));
+        plain.map(move |(number, line)| (number, content(line))).filter(|(_, line)| !line.is_empty())
     }
 
     /// The byte and the line at which each XML element of this name starts.
