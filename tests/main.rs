@@ -1,5 +1,6 @@
 //! End-to-end tests: the built binary, real launchers, real UCX and a real browser.
 
+mod audit;
 mod environment;
 mod hosts;
 mod launch;

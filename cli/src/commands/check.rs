@@ -1,15 +1,130 @@
 //! `rankplan check`.
 
-use rankplan_core::{Error, Result};
+use std::path::PathBuf;
 
-use super::Outcome;
+use clap::{ArgMatches, FromArgMatches};
+use rankplan_core::hosts::Hosts;
+use rankplan_core::launcher::Launcher;
+use rankplan_core::launcher::read::{self, GpuChoice, OpenMpiVersion, Options, Slots};
+use rankplan_core::{Result, Severity};
 
+use super::{Outcome, Strictness};
+use crate::launcher_flags::OutputFlags;
+use crate::plan_flags::value;
+use crate::{host_source, input, node_source, output};
+
+/// Audit a rankfile, a jsrun command or a plan file; with a launcher's --format, convert it
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Check {}
+#[command(after_help = "Examples:\n  \
+    rankplan check job.erf --node summit\n  \
+    rankplan check --jsrun '-n12 -r6 -a1 -c7 -g1' --node summit\n  \
+    rankplan check job.erf --node summit --hosts 'a01n[01-02]' --format openmpi")]
+pub struct Check {
+    /// An ERF file, an Open MPI rankfile, a job script with a jsrun command, or a plan file; - is standard input
+    #[arg(required_unless_present = "jsrun")]
+    file: Option<PathBuf>,
+
+    /// Audit these flags of jsrun instead of a file
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, conflicts_with = "file")]
+    jsrun: Option<String>,
+
+    /// A preset, a file, or a shape such as sockets=2,cores=44,threads=4,gpus=6; a plan file has its own
+    #[arg(long, value_name = "SOURCE")]
+    node: Option<String>,
+
+    /// The job's hosts in order, which give names to host indexes
+    #[arg(long, value_name = "LIST", group = "host_source")]
+    hosts: Option<String>,
+
+    /// Take the job's hosts from a host file
+    #[arg(long, value_name = "FILE", group = "host_source")]
+    hostfile: Option<PathBuf>,
+
+    /// How many hosts the job has, for `host: *`
+    #[arg(short = 'N', long = "nodes", value_name = "COUNT", group = "host_source")]
+    host_count: Option<u32>,
+
+    /// Threads of each core that the job has, as with `bsub -alloc_flags smt2` [default: all]
+    #[arg(long, value_name = "T")]
+    smt: Option<u32>,
+
+    /// What Open MPI's slot numbers count: cores, hwthreads, physical or physical-hwthreads [default: cores]
+    #[arg(long, value_name = "KIND", value_parser = value::<Slots>)]
+    slots: Option<Slots>,
+
+    /// Which Open MPI reads the rankfile
+    #[arg(long, value_name = "any|4|5", default_value_t, value_parser = value::<OpenMpiVersion>)]
+    openmpi_version: OpenMpiVersion,
+
+    /// Which GPU a rank takes when it sees them all
+    #[arg(long, value_name = "local-rank|blocks|none", default_value_t, value_parser = value::<GpuChoice>)]
+    gpu_choice: GpuChoice,
+
+    #[command(flatten)]
+    strictness: Strictness,
+
+    #[command(flatten)]
+    converts: Converts,
+
+    #[command(flatten)]
+    output: OutputFlags,
+}
 
 impl Check {
     pub fn run(self) -> Result<Outcome> {
-        Err(Error::new("`check` is not built yet"))
+        let nodes = self.node.as_deref().map(node_source::load_cluster).transpose()?;
+        let options = self.options()?;
+        let check = |text: &str| read::check(text, nodes.as_ref(), &options);
+        let plan = match (&self.file, &self.jsrun) {
+            (Some(path), _) => input::parse(path, check)?,
+            (None, flags) => {
+                let flags = flags.as_deref().unwrap_or_default().trim().trim_start_matches("jsrun");
+                check(&format!("jsrun {flags}")).map_err(|error| error.in_input("--jsrun"))?
+            }
+        };
+        if self.converts.0 && plan.findings().iter().any(|finding| finding.severity == Severity::Error) {
+            output::findings(plan.findings());
+            output::remark("nothing was converted: mend the errors first");
+        } else {
+            self.output.write(&plan)?;
+        }
+        Ok(self.strictness.outcome(plan.findings()))
+    }
+
+    fn options(&self) -> Result<Options> {
+        let mut options = Options::default();
+        options.hosts = match (&self.hosts, &self.hostfile, self.host_count) {
+            (Some(list), ..) => Some(Hosts::parse(list).map_err(|error| error.in_input("--hosts"))?),
+            (_, Some(path), _) => Some(host_source::from_file(path)?),
+            (.., count) => count.map(Hosts::relative).transpose().map_err(|error| error.in_input("-N"))?,
+        };
+        options.smt = self.smt;
+        options.slots = self.slots;
+        options.openmpi_version = self.openmpi_version;
+        options.gpu_choice = self.gpu_choice;
+        Ok(options)
+    }
+}
+
+/// Whether the `--format` of [`OutputFlags`] names a launcher. It adds no flag of its own.
+struct Converts(bool);
+
+impl FromArgMatches for Converts {
+    fn from_arg_matches(matches: &ArgMatches) -> clap::error::Result<Self> {
+        Ok(Self(matches.get_one::<String>("format").is_some_and(|format| Launcher::named(format).is_ok())))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> clap::error::Result<()> {
+        Self::from_arg_matches(matches).map(|converts| *self = converts)
+    }
+}
+
+impl clap::Args for Converts {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        command
     }
 }

@@ -1,15 +1,76 @@
 //! `rankplan verify`.
 
-use rankplan_core::{Error, Result};
+use std::path::PathBuf;
 
-use super::Outcome;
+use rankplan_core::Result;
+use rankplan_core::launcher::read::GpuChoice;
+use rankplan_core::placement::{Observed, Verification};
+use rankplan_core::plan::Plan;
 
+use super::{Outcome, Strictness};
+use crate::output::{Destination, Format};
+use crate::plan_flags::value;
+use crate::{input, node_source, timing};
+
+/// Compare the lines of `whereami` with a plan, or audit them against a node
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Verify {}
+#[command(after_help = "Examples:\n  \
+    mpirun --rankfile job.rankfile rankplan whereami | rankplan verify --plan plan.json\n  \
+    srun rankplan whereami | rankplan verify --node frontier")]
+pub struct Verify {
+    /// The output of a launch of `rankplan whereami`, in one file or many; - is standard input
+    #[arg(value_name = "OBSERVED", default_value = "-")]
+    files: Vec<PathBuf>,
+
+    /// The plan file that the launch should follow
+    #[arg(long, value_name = "FILE", required_unless_present = "node")]
+    plan: Option<PathBuf>,
+
+    /// Without a plan: a preset, a file or a shape to audit the ranks against
+    #[arg(long, value_name = "SOURCE", conflicts_with = "plan")]
+    node: Option<String>,
+
+    /// With --node: which GPU a rank takes when it sees them all
+    #[arg(long, value_name = "local-rank|blocks|none", default_value_t, conflicts_with = "plan")]
+    #[arg(value_parser = value::<GpuChoice>)]
+    gpu_choice: GpuChoice,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    strictness: Strictness,
+
+    #[command(flatten)]
+    destination: Destination,
+}
 
 impl Verify {
     pub fn run(self) -> Result<Outcome> {
-        Err(Error::new("`verify` is not built yet"))
+        let verification = match &self.plan {
+            Some(path) => {
+                let plan = input::parse(path, Plan::from_json)?;
+                self.verify(|observed| Verification::against_plan(observed, &plan))?
+            }
+            None => {
+                let nodes = node_source::load_cluster(self.node.as_deref().unwrap_or_default())?;
+                self.verify(|observed| Verification::against_nodes(observed, &nodes, self.gpu_choice))?
+            }
+        };
+        self.destination.show(self.format, || verification.report(), || verification.to_json())?;
+        Ok(self.strictness.outcome(verification.findings()))
+    }
+
+    fn verify(&self, against: impl FnOnce(&Observed) -> Result<Verification>) -> Result<Verification> {
+        let mut observed = Observed::default();
+        for path in &self.files {
+            let name = (self.files.len() > 1).then(|| input::name(path));
+            input::parse(path, |text| observed.add(name.as_deref(), text))?;
+        }
+        timing::stage("verify", || against(&observed)).map_err(|error| match &self.files[..] {
+            [only] => error.in_input(input::name(only)),
+            _ => error,
+        })
     }
 }

@@ -1,1 +1,157 @@
-//! Launchers' own files and flags, read back into a plan and audited.
+//! Launchers' own files and flags, read back into a plan and audited line by line.
+//!
+//! ```
+//! use rankplan_core::launcher::read::{self, Options};
+//! use rankplan_core::node::Node;
+//!
+//! let file = "rank: 0: { host: 1; cpu: {0-3}; gpu: {5} }\n";
+//! let plan = read::check(file, Some(&Node::named("summit")?.into()), &Options::default())?;
+//! let finding = &plan.findings()[0];
+//! assert_eq!((finding.check.as_str(), finding.line), ("rank-far-from-gpu", Some(1)));
+//! # Ok::<(), rankplan_core::Error>(())
+//! ```
+
+mod erf;
+pub(crate) mod gpu_choice;
+mod jsrun;
+mod numbers;
+mod openmpi;
+mod reading;
+#[cfg(test)]
+mod tests;
+
+pub use gpu_choice::GpuChoice;
+use numbers::Numbering;
+use reading::Reading;
+
+use crate::checks::Check;
+use crate::hosts::Hosts;
+use crate::node::Cluster;
+use crate::plan::options::words;
+use crate::plan::roster::with_caveats;
+use crate::plan::tally::{self, Tally};
+use crate::plan::{Plan, json};
+use crate::text::clean;
+use crate::{Error, Result};
+
+/// Every format that needs a node to be read. The first that recognises a line reads the text.
+const FORMATS: &[Format] = &[erf::FORMAT, openmpi::FORMAT, jsrun::FORMAT];
+
+pub(crate) fn checks() -> Vec<Check> {
+    [&reading::CHECKS[..], &erf::CHECKS, &openmpi::CHECKS, &jsrun::CHECKS].concat()
+}
+
+struct Format {
+    /// Such as "an ERF file".
+    title: &'static str,
+    /// Whether a line, without its indent, is surely of this format.
+    recognises: fn(&str) -> bool,
+    read: fn(&str, &mut Reading<'_>) -> Result<()>,
+}
+
+words! {
+    /// What a number after `slot=` counts. The flags of `mpirun` decide that, and the file does not tell.
+    Slots {
+        /// Logical cores.
+        Cores = "cores",
+        /// Logical hardware threads: `--use-hwthread-cpus` or `:hwtcpus`.
+        Hwthreads = "hwthreads",
+        /// OS CPUs, each for its whole core: `rmaps_rank_file_physical` in Open MPI 4.
+        Physical = "physical",
+        /// Exactly these OS CPUs: both flags together, in Open MPI 4.
+        PhysicalHwthreads = "physical-hwthreads",
+    }
+}
+
+words! {
+    /// Which Open MPI reads a rankfile.
+    OpenMpiVersion {
+        /// Either. Lines are taken as written, and the traps of both are reported.
+        Any = "any",
+        /// Open MPI 4.
+        Four = "4",
+        /// Open MPI 5.
+        Five = "5",
+    }
+}
+
+/// What a rankfile does not say of its job.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// The threads of each core that the job has, as with `bsub -alloc_flags smt2`; by default all.
+    pub smt: Option<u32>,
+    /// The job's hosts, which give names to host indexes.
+    pub hosts: Option<Hosts>,
+    /// What Open MPI's slot numbers count; by default cores, unless a comment in the file names threads.
+    pub slots: Option<Slots>,
+    /// Which Open MPI reads the file.
+    pub openmpi_version: OpenMpiVersion,
+    /// Which GPU a rank takes when it sees them all.
+    pub gpu_choice: GpuChoice,
+}
+
+/// Whether the text looks like an ERF file, an Open MPI rankfile or a jsrun command. For plan files there is
+/// [`Plan::recognises`].
+pub fn recognises(text: &str) -> bool {
+    format_of(&clean(text)).is_some()
+}
+
+fn format_of(text: &str) -> Option<&'static Format> {
+    let of_line = |line: &str| FORMATS.iter().find(|format| (format.recognises)(line.trim()));
+    // A jsrun command may stand above the file that it uses.
+    let mut formats = text.lines().filter_map(of_line).peekable();
+    let first = *formats.peek()?;
+    formats.find(|format| format.title != jsrun::FORMAT.title).or(Some(first))
+}
+
+/// Reads an ERF file, an Open MPI rankfile, a jsrun command or a plan file, which alone needs no nodes.
+///
+/// What is wrong is among the plan's findings, with its line, and a line that cannot be read is one of them.
+/// A plan with a finding of severity error is fit to be shown, but not to be launched.
+pub fn check(text: &str, nodes: Option<&Cluster>, options: &Options) -> Result<Plan> {
+    if Plan::recognises(text) {
+        return check_plan_file(text);
+    }
+    let text = clean(text);
+    let format = format_of(&text).ok_or_else(|| {
+        let cause = if text.trim().is_empty() { "it is empty" } else { "no line of it places a rank" };
+        Error::new(format!("this is not a rankfile: {cause}")).with_hint(
+            "pass an ERF file (`rank: 0: { host: 1; cpu: {0-3} }`), an Open MPI rankfile (`rank 0=n1 slot=0-3`), \
+             a jsrun command or a plan file",
+        )
+    })?;
+    let nodes = nodes.ok_or_else(|| {
+        Error::new(format!("{} does not describe the node that it is for", format.title))
+            .with_hint("pass --node with a preset, a file or a shape")
+    })?;
+    let read = |numbering: Option<Numbering>| {
+        let mut reading = Reading::new(nodes, options, numbering)?;
+        (format.read)(&text, &mut reading)?;
+        reading.finish(format.title)
+    };
+
+    let mut found = read(None)?;
+    // Numbers that were meant in another way show as faults that vanish when they are read in that way.
+    if let Some(line) = found.first_symptom() {
+        let fits = |rival: &&reading::Rival| read(Some(rival.numbering)).is_ok_and(|other| other.is_sound());
+        if let Some(rival) = found.rivals.iter().find(fits) {
+            found.plan.findings.retain(|finding| finding.check != reading::NUMBERING_SUSPECT.id);
+            found.plan.findings.push(rival.finding().at_line(Some(line)));
+            tally::sort(&mut found.plan.findings);
+        }
+    }
+    Ok(found.plan)
+}
+
+/// The findings that the file holds are of the plan as it was made, so the audit's replace them.
+fn check_plan_file(text: &str) -> Result<Plan> {
+    let mut tally = Tally::default();
+    let seating = json::read::seating(text, &mut tally)?;
+    seating.find_gaps(&mut tally);
+    seating.audit_seats(&mut tally, |_, _| true);
+    seating.audit_gpus(&mut tally);
+    let mut plan = seating.plan;
+    plan.findings = with_caveats(tally.findings("rank"), &plan);
+    Ok(plan)
+}

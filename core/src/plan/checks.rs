@@ -102,7 +102,7 @@ pub(crate) const LAUNCH_NODE_SUSPECTED: Check = Check::new(
 );
 
 pub(crate) fn checks() -> Vec<Check> {
-    vec![
+    let planning = vec![
         RANK_FAR_FROM_GPU,
         CORE_SHARED,
         CPUS_SHARED,
@@ -118,5 +118,6 @@ pub(crate) fn checks() -> Vec<Check> {
         HOSTS_UNDERUSED,
         ALLOCATION_PARTIAL,
         LAUNCH_NODE_SUSPECTED,
-    ]
+    ];
+    [planning, crate::launcher::read::checks(), crate::placement::Verification::checks()].concat()
 }

@@ -38,7 +38,7 @@ impl RankOrder {
     }
 
     /// The number, host position and local rank of each rank.
-    pub(super) fn walk<'a>(&'a self, shares: &'a [Share]) -> impl Iterator<Item = (u32, u32, u32)> + use<'a> {
+    pub(crate) fn walk<'a>(&'a self, shares: &'a [Share]) -> impl Iterator<Item = (u32, u32, u32)> + use<'a> {
         let (turn, dealt, listed) = match self {
             Self::Regular(Distribution::Block) => (u32::MAX, shares.len(), &[][..]),
             Self::Regular(Distribution::Plane(size)) => (size.get(), shares.len(), &[][..]),

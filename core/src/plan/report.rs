@@ -15,6 +15,12 @@ impl Plan {
     /// A table for each group of equal hosts, then the summary and the findings.
     pub fn report(&self) -> Report {
         let mut report = Report::default();
+        self.add_tables(&mut report);
+        report.findings(&self.findings);
+        report
+    }
+
+    pub(crate) fn add_tables(&self, report: &mut Report) {
         let groups = self.hosts_by_share();
         let (shown, others) = groups.split_at(groups.len().min(SHOWN_GROUPS));
         for ((share, hosts), numbers) in shown.iter().zip(self.first_numbers(shown)) {
@@ -26,8 +32,6 @@ impl Plan {
             report.text(format!("Not shown: {hosts} with {layouts}. `--format json` lists every rank."));
         }
         report.table(self.summary(&groups));
-        report.findings(&self.findings);
-        report
     }
 
     /// For each group and local rank, the ranks on the group's first few hosts.

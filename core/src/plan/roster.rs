@@ -7,11 +7,12 @@ use rustc_hash::FxHashMap;
 use super::audit::{self, Fault};
 use super::checks::{GPUS_IDLE, GPUS_SHARED, RANK_MISSING, RANK_REPEATED};
 use super::tally::{Spot, Tally};
-use super::{GpuVisibility, Layout, Plan, Policy, RankOrder, Seat, Share};
+use super::{GpuVisibility, Layout, Plan, Policy, Rank, RankOrder, Seat, Share};
+use crate::checks::Check;
 use crate::hosts::{Names, validate_name};
 use crate::node::Node;
 use crate::text::{counted, numbered, quoted};
-use crate::{CpuSet, Error, Result, limits};
+use crate::{CpuSet, Error, Finding, Result, limits};
 
 /// One rank as it was listed.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +58,15 @@ pub(crate) struct Seating {
 pub(crate) fn blank(node: &Arc<Node>, smt: Option<u32>) -> Layout {
     let smt = smt.unwrap_or(u32::MAX).min(node.threads_per_core());
     Layout { node: node.clone(), kept_free: CpuSet::default(), smt, seats: Vec::new() }
+}
+
+/// The findings in order, with what the descriptions of a plan's nodes leave open.
+pub(crate) fn with_caveats(mut findings: Vec<Finding>, plan: &Plan) -> Vec<Finding> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    let caveats = plan.layouts.iter().flat_map(|layout| &layout.node.description().findings);
+    findings.extend(caveats.filter(|caveat| seen.insert(&caveat.message)).cloned());
+    findings.sort_by_key(|finding| finding.severity);
+    findings
 }
 
 impl Roster {
@@ -255,30 +265,32 @@ impl Seating {
         }
     }
 
-    /// Reports the faults that `wanted` picks, each under its rank and line.
-    pub(crate) fn audit_seats(&self, tally: &mut Tally, wanted: impl Fn(&Fault, u32) -> bool) {
-        let plan = &self.plan;
-        let faults: Vec<_> = plan.layouts.iter().map(audit::faults).collect();
-        for (rank, &line) in plan.ranks().zip(&self.lines) {
-            let (faults, host) = (&faults[rank.layout_index()], rank.host_position);
-            let own = &faults[faults.partition_point(|(local_rank, _)| *local_rank < rank.local_rank())..];
-            for (local_rank, fault) in
-                own.iter().take_while(|(local_rank, _)| *local_rank == rank.local_rank())
-            {
-                let is_alone = *fault == Fault::Unbound && plan.shares[host as usize].ranks == 1;
-                if !is_alone && wanted(fault, rank.number()) {
-                    tally.add(&fault.check(), fault, Spot::rank(rank.number(), line), || {
-                        fault.describe(*local_rank, |local_rank| {
-                            let other = plan
-                                .ranks()
-                                .filter(|other| other.host_position == host)
-                                .nth(local_rank as usize);
-                            format!("rank {}", other.map_or(rank.number(), |other| other.number()))
-                        })
-                    });
-                }
-            }
+    /// Calls `visit` with each fault of each rank, and the rank's line.
+    pub(crate) fn for_each_fault(&self, mut visit: impl FnMut(&Fault, Rank<'_>, u32)) {
+        let faults: Vec<_> = self.plan.layouts.iter().map(audit::faults).collect();
+        for (rank, &line) in self.plan.ranks().zip(&self.lines) {
+            let (faults, local_rank) = (&faults[rank.layout_index()], rank.local_rank());
+            let is_alone = self.plan.shares[rank.host_position as usize].ranks == 1;
+            let later = &faults[faults.partition_point(|(seat, _)| *seat < local_rank)..];
+            let own = later.iter().take_while(|(seat, _)| *seat == local_rank).map(|(_, fault)| fault);
+            own.filter(|fault| !(is_alone && **fault == Fault::Unbound))
+                .for_each(|fault| visit(fault, rank, line));
         }
+    }
+
+    /// Reports the faults that `wanted` picks, each under its rank and line.
+    pub(crate) fn audit_seats(&self, tally: &mut Tally, wanted: impl Fn(&Fault, Rank<'_>) -> bool) {
+        self.for_each_fault(|fault, rank, line| {
+            let name = |local_rank: u32| {
+                let mut neighbours =
+                    self.plan.ranks().filter(|other| other.host_position == rank.host_position);
+                format!("rank {}", neighbours.nth(local_rank as usize).unwrap_or(rank).number())
+            };
+            if wanted(fault, rank) {
+                let spot = Spot::rank(rank.number(), line);
+                tally.add(&fault.check(), fault, spot, || fault.describe(rank.local_rank(), name));
+            }
+        });
     }
 
     /// Reports idle and shared GPUs, on the first line of the first host that has them.
@@ -294,7 +306,7 @@ impl Seating {
             let spot = Spot::line(first_lines[hosts[0] as usize]);
             let idle = layout.idle_gpus(seats);
             if !idle.is_empty() {
-                let check = crate::checks::Check { fix: "give them to ranks, or ask for fewer", ..GPUS_IDLE };
+                let check = Check { fix: "give them to ranks, or ask for fewer", ..GPUS_IDLE };
                 tally.add(&check, &idle, spot, || {
                     let gpus = numbered("GPU", idle.iter().map(|gpu| gpu.0));
                     format!("no rank uses {gpus} of {}", plan.host_label(&hosts))

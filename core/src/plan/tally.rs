@@ -70,6 +70,12 @@ impl Tally {
         }
     }
 
+    /// Names no line but the first of each case, where the ranks say enough.
+    pub(crate) fn without_later_lines(mut self) -> Self {
+        self.cases.iter_mut().for_each(|case| case.lines.clear());
+        self
+    }
+
     /// The findings, the most serious first and then by line. `noun` is what a rank is called.
     pub(crate) fn findings(self, noun: &str) -> Vec<Finding> {
         let finish = |Case { mut finding, ranks, lines, .. }| {
@@ -88,7 +94,7 @@ impl Tally {
 
 /// Puts the most serious first, and those of one severity in the order of their lines.
 pub(crate) fn sort(findings: &mut [Finding]) {
-    findings.sort_by_key(|finding| (finding.severity, finding.line));
+    findings.sort_by_key(|finding| (finding.severity, finding.line.unwrap_or(usize::MAX)));
 }
 
 /// `ranks 0-3,8` or `ranks 3-999 in steps of 6`, with a count where the list had to be cut.

@@ -1,0 +1,361 @@
+//! jsrun's explicit resource file (ERF), in rank form and in count form.
+
+pub(super) mod syntax;
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use syntax::{ResourceSet, Statement, Who};
+
+use super::Format;
+use super::jsrun::{deal, distribution};
+use super::numbers::{Numbering, Numbers, Parsed, Resolved};
+use super::reading::{HostRef, NUMBERING_SUSPECT, Place, Reading, Rival};
+use crate::checks::Check;
+use crate::node::GpuIndex;
+use crate::plan::audit::os_cpus;
+use crate::plan::tally::Spot;
+use crate::plan::{Distribution, Layout};
+use crate::text::{closest, quoted};
+use crate::{CpuSet, Result, Severity, limits};
+
+pub(super) const FORMAT: Format = Format { title: "an ERF file", recognises: syntax::starts_a_set, read };
+
+const SETS_OVERLAP: Check = Check::new(
+    "erf-sets-overlap",
+    Severity::Error,
+    "Each line of an ERF file is a resource set, and jsrun refuses two sets with the same CPU or GPU unless the \
+     file allows that.",
+    "put ranks that share on one line, or start the file with `overlapping_rs: allow`",
+);
+const SETTING_UNKNOWN: Check = Check::new(
+    "erf-setting-unknown",
+    Severity::Warning,
+    "A setting above the resource sets is none that rankplan knows. If it is misspelt, jsrun will not obey it.",
+    "check its spelling",
+);
+const LAUNCH_NODE: Check = Check::new(
+    "erf-launch-node",
+    Severity::Warning,
+    "ERF counts compute hosts from 1. Host 0 is said to be the launch node, which other users share.",
+    "count the hosts from 1",
+);
+const UNENDED: Check = Check::new(
+    "erf-unended",
+    Severity::Note,
+    "jsrun is reported to fail on an ERF file whose last line has no line end.",
+    "end the file with a newline",
+);
+
+pub(super) const CHECKS: [Check; 4] = [SETS_OVERLAP, SETTING_UNKNOWN, LAUNCH_NODE, UNENDED];
+
+const MODEL: &str =
+    "write a line as `rank: 0: { host: 1; cpu: {0-3}; gpu: {0} }` or `2 : { host: *; cpu: {0-3},{4-7} }`";
+const SETTINGS_MODEL: &str =
+    "put settings first, as in `cpu_index_using: logical` or `overlapping_rs: allow`";
+
+const AS_OS_NUMBERS: Rival = Rival {
+    numbering: Numbering::Os,
+    name: "OS CPU numbers, though it has logical indexing",
+    fix: "if so, start it with `cpu_index_using: physical`",
+};
+const AS_LOGICAL_NUMBERS: Rival = Rival {
+    numbering: Numbering::Threads,
+    name: "logical CPU numbers, though it has physical indexing",
+    fix: "if so, write `cpu_index_using: logical`",
+};
+
+const KEYS: [&str; 9] = [
+    "cpu_index_using",
+    "overlapping_rs",
+    "launch_distribution",
+    "oversubscribe_cpu",
+    "oversubscribe_gpu",
+    "oversubscribe_mem",
+    "skip_missing_cpu",
+    "skip_missing_gpu",
+    "skip_missing_mem",
+];
+
+/// What the `cpu` and `gpu` of a line come to on one kind of node.
+struct Resources {
+    /// One for each set of CPUs. The k-th binds the line's k-th rank.
+    places: Vec<Place>,
+    cpus: CpuSet,
+    gpus: Vec<GpuIndex>,
+}
+
+impl Resources {
+    /// With fewer sets than ranks, ranks share them.
+    fn place(&self, position: usize) -> &Place {
+        &self.places[position % self.places.len()]
+    }
+}
+
+/// A line in count form, on one host. Its ranks get their numbers once all lines are known.
+struct CountedSet {
+    host: u32,
+    line: u32,
+    ranks: u32,
+    resources: Rc<Resources>,
+}
+
+struct Erf<'t, 'r, 'a> {
+    reading: &'r mut Reading<'a>,
+    numbering: Numbering,
+    /// How much overlapping sets matter; `None` if they are allowed.
+    overlap: Option<Severity>,
+    distribution: Distribution,
+    /// Whether the first resource set was in count form.
+    is_counted: Option<bool>,
+    counted: Vec<CountedSet>,
+    counted_ranks: u64,
+    repeats_on_hosts: bool,
+    known: FxHashMap<(u32, &'t str, Option<&'t str>), Rc<Resources>>,
+    /// What earlier sets have of each host.
+    taken: FxHashMap<u32, (CpuSet, Vec<GpuIndex>)>,
+    names_gpus: bool,
+    /// The first line with a set that starts where the OS numbers go on after reserved cores, and that number.
+    after_reserved: Option<(u32, u32)>,
+    /// Whether some number could not be the OS number of a usable CPU.
+    rules_out_os_numbers: bool,
+}
+
+fn read(text: &str, reading: &mut Reading<'_>) -> Result<()> {
+    let mut erf = Erf {
+        reading,
+        numbering: Numbering::Threads,
+        overlap: Some(Severity::Error),
+        distribution: Distribution::Block,
+        is_counted: None,
+        counted: Vec::new(),
+        counted_ranks: 0,
+        repeats_on_hosts: false,
+        known: FxHashMap::default(),
+        taken: FxHashMap::default(),
+        names_gpus: false,
+        after_reserved: None,
+        rules_out_os_numbers: false,
+    };
+    let mut is_above = true;
+    let mut last_set = None;
+    for (whole, line) in text.lines().zip(1..) {
+        let content = whole.split('#').next().unwrap_or_default().trim();
+        let Some(statement) = syntax::statement(content) else {
+            if !content.is_empty() {
+                erf.reading.stray(whole.trim(), line, is_above, MODEL);
+            }
+            continue;
+        };
+        is_above = false;
+        match statement {
+            Ok(Statement::App) => {}
+            Ok(Statement::Setting { key, value }) => {
+                if let Err(cause) = erf.set(&key, value, line) {
+                    erf.reading.unreadable(line, cause, SETTINGS_MODEL);
+                }
+            }
+            Ok(Statement::Set(set)) => {
+                last_set = Some(line);
+                erf.add(&set, line).map_err(|error| error.at_line(line as usize))?;
+            }
+            Err(cause) => erf.reading.unreadable(line, cause, MODEL),
+        }
+    }
+    if let Some(line) =
+        last_set.filter(|&line| !text.ends_with('\n') && line as usize == text.lines().count())
+    {
+        erf.reading.tally.add(&UNENDED, (), Spot::line(line), || "the last line has no line end".to_owned());
+    }
+    erf.finish()
+}
+
+impl<'t> Erf<'t, '_, '_> {
+    fn set(&mut self, key: &str, value: &str, line: u32) -> Parsed<()> {
+        if self.is_counted.is_some() {
+            return Err(format!("the setting {} comes after a resource set", quoted(key)));
+        }
+        match (key, value.to_ascii_lowercase().as_str()) {
+            ("cpu_index_using", "logical") => self.numbering = Numbering::Threads,
+            ("cpu_index_using", "physical") => self.numbering = Numbering::Os,
+            ("overlapping_rs", "error") => self.overlap = Some(Severity::Error),
+            ("overlapping_rs", "warn") => self.overlap = Some(Severity::Note),
+            ("overlapping_rs", "allow") => self.overlap = None,
+            ("launch_distribution", how) => self.distribution = distribution(how)?,
+            ("cpu_index_using", _) => {
+                return Err(format!("{} is not `logical` or `physical`", quoted(value)));
+            }
+            (_, "error" | "warn" | "allow") if KEYS.contains(&key) => {}
+            _ if KEYS.contains(&key) => {
+                return Err(format!("{} is not `error`, `warn` or `allow`", quoted(value)));
+            }
+            _ => self.reading.tally.add(&SETTING_UNKNOWN, key, Spot::line(line), || {
+                let guess = closest(key, KEYS).map(|known| format!(", but `{known}` is")).unwrap_or_default();
+                format!("{} is no known setting{guess}", quoted(key))
+            }),
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, set: &ResourceSet<'t>, line: u32) -> Result<()> {
+        let is_counted = matches!(set.who, Who::Count(_));
+        let fault = match set.host {
+            _ if *self.is_counted.get_or_insert(is_counted) != is_counted => {
+                Some("a file gives either rank numbers or counts, and this line differs from the first")
+            }
+            None if !is_counted && self.reading.host_count() > Some(1) => {
+                Some("`host: *` would repeat these ranks on every host")
+            }
+            _ => None,
+        };
+        if let Some(cause) = fault {
+            self.reading.unreadable(line, cause.to_owned(), MODEL);
+            return Ok(());
+        }
+        if let Some(host) = set.host {
+            return self.add_on(host, set, line);
+        }
+        if self.reading.host_count().is_none() && !self.repeats_on_hosts {
+            let message = "`host: *` means every host, and the job is taken to have one".to_owned();
+            self.reading.assume(Some(line), message, "pass -N or --hosts");
+        }
+        self.repeats_on_hosts = true;
+        let hosts = self.reading.host_count().unwrap_or(1);
+        if let Who::Count(ranks) = set.who {
+            limits::enforce(u64::from(ranks) * u64::from(hosts), limits::RANKS, "ranks")?;
+        }
+        for index in 1..=hosts {
+            let sets = self.counted.len();
+            self.add_on(HostRef::Index(index), set, line)?;
+            // What cannot be read for one host cannot be read for the next.
+            if self.counted.len() == sets {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_on(&mut self, host: HostRef<'_>, set: &ResourceSet<'t>, line: u32) -> Result<()> {
+        if host == HostRef::Index(0) {
+            self.reading
+                .tally
+                .add(&LAUNCH_NODE, (), Spot::line(line), || "the line places ranks on host 0".to_owned());
+        }
+        let host = self.reading.host(host, line)?;
+        let resources = match self.resources(host, set, line) {
+            Ok(resources) => resources,
+            Err(cause) => {
+                self.reading.unreadable(line, cause, MODEL);
+                return Ok(());
+            }
+        };
+        self.find_overlap(host, &resources, set.gpus == Some("*"), line);
+        match &set.who {
+            Who::Ranks(spans) => {
+                let mut ranks = spans.iter().cloned().flatten().enumerate();
+                ranks.try_for_each(|(position, rank)| {
+                    self.reading.seat(rank, host, resources.place(position), line)
+                })
+            }
+            &Who::Count(ranks) => {
+                self.counted_ranks += u64::from(ranks);
+                self.counted.push(CountedSet { host, line, ranks, resources });
+                limits::enforce(self.counted_ranks, limits::RANKS, "ranks")
+            }
+        }
+    }
+
+    fn resources(&mut self, host: u32, set: &ResourceSet<'t>, line: u32) -> Parsed<Rc<Resources>> {
+        let (blank, layout) = self.reading.roster.blank_of(host);
+        let key = (blank, set.cpus, set.gpus);
+        if let Some(known) = self.known.get(&key) {
+            return Ok(known.clone());
+        }
+        let layout = layout.clone();
+        let gpus = set.gpus.map_or(Ok(Vec::new()), |gpus| self.gpus(gpus, &layout))?;
+        let resolved = match syntax::sets(set.cpus)? {
+            None => vec![Resolved::everything(&layout)],
+            Some(sets) => {
+                sets.iter().for_each(|numbers| self.weigh_as_os_numbers(numbers, &layout, line));
+                let numbering = self.reading.numbering.unwrap_or(self.numbering);
+                sets.iter().map(|numbers| numbering.resolve(numbers, &layout)).collect()
+            }
+        };
+        let cpus = resolved.iter().map(|set| &set.cpus).collect();
+        let places = resolved.into_iter().map(|set| self.reading.place(set, gpus.clone())).collect();
+        Ok(self.known.entry(key).or_insert(Rc::new(Resources { places, cpus, gpus })).clone())
+    }
+
+    fn gpus(&mut self, value: &str, layout: &Layout) -> Parsed<Vec<GpuIndex>> {
+        let Some(sets) = syntax::sets(value)? else {
+            self.reading.ranks_choose_gpus = true;
+            return Ok(layout.node.gpus().iter().map(|gpu| gpu.index).collect());
+        };
+        self.names_gpus = true;
+        let mut gpus = std::collections::BTreeSet::new();
+        for gpu in sets.iter().flat_map(Numbers::iter) {
+            gpus.insert(GpuIndex(gpu));
+            limits::enforce(gpus.len() as u64, limits::GPUS, "GPUs a node")
+                .map_err(|error| error.to_string())?;
+        }
+        Ok(gpus.into_iter().collect())
+    }
+
+    /// Logical numbers have no gap for reserved cores, so a file that leaves one was likely written in OS numbers.
+    fn weigh_as_os_numbers(&mut self, numbers: &Numbers, layout: &Layout, line: u32) {
+        let Resolved { cpus, lacking } = Numbering::Os.resolve(numbers, layout);
+        self.rules_out_os_numbers |= lacking.is_some() || !cpus.is_subset(&layout.node.usable_cpus());
+        let follows = |first: &u32| layout.node.reserved_cpus().iter().any(|cpu| cpu.number() + 1 == *first);
+        let first = numbers.iter().next().filter(follows);
+        self.after_reserved = self.after_reserved.or(first.map(|first| (line, first)));
+    }
+
+    fn find_overlap(&mut self, host: u32, resources: &Resources, has_every_gpu: bool, line: u32) {
+        let Some(severity) = self.overlap else { return };
+        let (cpus, gpus) = self.taken.entry(host).or_default();
+        let shared_cpus = cpus.intersection(&resources.cpus);
+        let shared_gpu = resources.gpus.iter().find(|gpu| gpus.contains(gpu));
+        if !shared_cpus.is_empty() {
+            self.reading.tally.add(&Check { severity, ..SETS_OVERLAP }, (), Spot::line(line), || {
+                format!("an earlier resource set has {} too", os_cpus(&shared_cpus))
+            });
+        } else if let Some(gpu) = shared_gpu {
+            // That `gpu: *` counts as an overlap is inferred, not documented.
+            let severity = if has_every_gpu { severity.max(Severity::Warning) } else { severity };
+            self.reading.tally.add(&Check { severity, ..SETS_OVERLAP }, "GPU", Spot::line(line), || {
+                format!("an earlier resource set has GPU {gpu} too")
+            });
+        }
+        *cpus = cpus.union(&resources.cpus);
+        gpus.extend(&resources.gpus);
+        gpus.sort_unstable();
+        gpus.dedup();
+        gpus.truncate(limits::GPUS);
+    }
+
+    fn finish(mut self) -> Result<()> {
+        // Beside lines that name their GPUs, `gpu: *` gives a rank them all.
+        self.reading.ranks_choose_gpus &= !self.names_gpus;
+        let is_logical = self.numbering == Numbering::Threads;
+        self.reading.rivals = if is_logical { &[AS_OS_NUMBERS] } else { &[AS_LOGICAL_NUMBERS] };
+        if let Some((line, first)) = self.after_reserved.filter(|_| is_logical && !self.rules_out_os_numbers)
+        {
+            let check = Check { severity: Severity::Note, fix: AS_OS_NUMBERS.fix, ..NUMBERING_SUSPECT };
+            self.reading.tally.add(&check, (), Spot::line(line), || {
+                format!("{first} may be meant as an OS number: the file skips those of the reserved cores, which logical numbers do not count")
+            });
+        }
+
+        if self.repeats_on_hosts && self.reading.host_count() > Some(1) {
+            self.counted.sort_by_key(|set| set.host);
+            let message = "jsrun is predicted to number the resource sets host by host".to_owned();
+            self.reading.assume(None, message, "`rankplan verify` shows what a real launch does");
+        }
+        deal(self.counted.iter().map(|set| set.ranks), self.distribution, |rank, set, position| {
+            let CountedSet { host, line, resources, .. } = &self.counted[set];
+            self.reading
+                .seat(rank, *host, resources.place(position), *line)
+                .map_err(|error| error.at_line(*line as usize))
+        })
+    }
+}

@@ -1,0 +1,216 @@
+//! A jsrun command with resource-set flags, alone or in a job script. Where its ranks land is a prediction.
+
+mod command;
+
+use std::num::NonZeroU32;
+
+use command::{Amount, Bind, Command};
+
+use super::Format;
+use super::numbers::{Parsed, Resolved, threads};
+use super::reading::{HostRef, Place, Reading};
+use crate::checks::Check;
+use crate::launcher::jsrun::CORES_PREDICTED;
+use crate::launcher::resource_sets::ResourceSets;
+use crate::plan::tally::Spot;
+use crate::plan::{Distribution, Layout, RankOrder, Share};
+use crate::text::{counted, quoted};
+use crate::{Error, Result, Severity, limits};
+
+pub(super) const FORMAT: Format =
+    Format { title: "jsrun's flags", recognises: |line| command::flags_of(line).is_some(), read };
+
+const CORES_UNBOUND: Check = Check::new(
+    "jsrun-one-core",
+    Severity::Warning,
+    "`-c` gives a resource set its cores, but jsrun binds each rank to just one of them unless `-b` says \
+     otherwise. All threads of the rank then crowd on that core.",
+    "add `-b packed:N` with the cores for each rank, or `-b rs`",
+);
+
+pub(super) const CHECKS: [Check; 1] = [CORES_UNBOUND];
+
+/// The value of `-d`, as the way ranks are dealt to resource sets.
+pub(super) fn distribution(how: &str) -> Parsed<Distribution> {
+    let plane = match how {
+        "packed" => return Ok(Distribution::Block),
+        "cyclic" => Some(NonZeroU32::MIN),
+        _ => how.strip_prefix("plane:").and_then(|size| size.trim().parse().ok()),
+    };
+    plane
+        .map(Distribution::Plane)
+        .ok_or_else(|| format!("{} is not `packed`, `cyclic` or `plane:N`", quoted(how)))
+}
+
+/// Calls `seat` with each rank's number, its resource set and its position there. No set may be empty.
+pub(super) fn deal(
+    sizes: impl Iterator<Item = u32>,
+    distribution: Distribution,
+    mut seat: impl FnMut(u32, usize, usize) -> Result<()>,
+) -> Result<()> {
+    let sets: Vec<Share> = sizes.map(|ranks| Share { layout: 0, ranks }).collect();
+    let order = RankOrder::from(distribution);
+    order.walk(&sets).try_for_each(|(rank, set, position)| seat(rank, set as usize, position as usize))
+}
+
+fn read(text: &str, reading: &mut Reading<'_>) -> Result<()> {
+    let command = Command::find(text)?;
+    if let (None, Some((smt, line))) = (reading.options.smt, command.smt) {
+        reading.start(Some(smt)).map_err(|error| error.at_line(line as usize))?;
+    }
+    if let Some(line) = command.next_command {
+        let message = "only the first jsrun command was audited".to_owned();
+        reading.assume(Some(line), message, "check each of the others by itself");
+    }
+    if let Some(word) = &command.unexpanded_program {
+        let message = format!("{} is taken for the program", quoted(word));
+        reading.assume(Some(command.line), message, "if it holds more flags, write them out");
+    }
+    place(&command, reading).map_err(|error| error.at_line(command.line as usize))
+}
+
+fn place(command: &Command, reading: &mut Reading<'_>) -> Result<()> {
+    let line = command.line;
+    let first_host = reading.host(HostRef::Index(1), line)?;
+    let (shape, layout) = reading.roster.blank_of(first_host);
+    let layout = layout.clone();
+    let job = Job::of(command, &layout, reading.host_count().or(command.hosts))?;
+    let places = job.places(command.bind, &layout, reading)?;
+
+    let mut hosts = Vec::new();
+    for index in 1..=job.sets.div_ceil(job.per_host) {
+        hosts.push(reading.host(HostRef::Index(index), line)?);
+        if reading.roster.blank_of(hosts[hosts.len() - 1]).0 != shape {
+            return Err(Error::new(
+                "the hosts differ in shape, and jsrun's choice is predicted only for equal ones",
+            )
+            .with_hint("pass --node with one description"));
+        }
+    }
+    deal(job.sizes(), command.distribution, |rank, set, position| {
+        let per_host = job.per_host as usize;
+        reading.seat(rank, hosts[set / per_host], &places[set % per_host][position], line)
+    })?;
+
+    let mut message = "jsrun chooses the cores, so these are predicted".to_owned();
+    if command.per_host.is_none() && job.sets > 1 {
+        message +=
+            &format!(", with {} a host since `-r` is not given", counted(job.per_host.min(job.sets), "set"));
+    }
+    let check = Check { fix: "`rankplan verify` shows what a real launch does", ..CORES_PREDICTED };
+    reading.tally.add(&check, (), Spot::line(line), || message);
+    if command.bind.is_none() && job.cores >= 2 * job.most_ranks() {
+        reading.tally.add(&CORES_UNBOUND, (), Spot::line(line), || {
+            format!(
+                "a set has {} cores for {}, but each rank is bound to one",
+                job.cores,
+                counted(job.most_ranks(), "rank")
+            )
+        });
+    }
+    Ok(())
+}
+
+/// The counts of a command, with its defaults filled in.
+struct Job {
+    sets: u32,
+    per_host: u32,
+    ranks: u32,
+    cores: u32,
+    gpus: u32,
+}
+
+impl Job {
+    fn of(command: &Command, layout: &Layout, hosts: Option<u32>) -> Result<Self> {
+        let (node_cores, node_gpus) = (layout.node.cores().len() as u32, layout.node.gpus().len() as u32);
+        let cores = command.cores.map_or(1, |cores| cores.or_all(node_cores));
+        let gpus = command.gpus.map_or(0, |gpus| gpus.or_all(node_gpus));
+        let room = (node_cores / cores).min(node_gpus.checked_div(gpus).unwrap_or(u32::MAX));
+        let per_host = match (command.per_host, command.sets) {
+            (None, Some(Amount::All)) => 1,
+            (per_host, _) => per_host.unwrap_or(room.max(1)),
+        };
+        if per_host > room {
+            return Err(Error::new(format!(
+                "a host has {} and {}, too few for {} of {} and {}",
+                counted(node_cores, "usable core"),
+                counted(node_gpus, "GPU"),
+                counted(per_host, "resource set"),
+                counted(cores, "core"),
+                counted(gpus, "GPU"),
+            ))
+            .with_hint("lower -r, -c or -g; -c counts whole cores, not threads"));
+        }
+        let for_the_ranks = command.ranks.map(|ranks| ranks.div_ceil(command.ranks_per_set.unwrap_or(1)));
+        let filling = per_host.saturating_mul(hosts.unwrap_or(1));
+        let sets = command.sets.map_or(for_the_ranks.unwrap_or(filling), |sets| sets.or_all(filling));
+        let ranks =
+            command.ranks.map_or(u64::from(sets) * u64::from(command.ranks_per_set.unwrap_or(1)), u64::from);
+        limits::enforce(ranks.max(sets.into()), limits::RANKS, "ranks")?;
+        limits::enforce(sets.div_ceil(per_host).into(), limits::HOSTS, "hosts")?;
+        if command.per_host.is_some() && sets % per_host != 0 {
+            return Err(Error::new(format!(
+                "-r {per_host} does not divide the job's {}",
+                counted(sets, "resource set")
+            ))
+            .with_hint("make -n a multiple of -r"));
+        }
+        if let Some(hosts) = hosts.filter(|_| sets > filling) {
+            let needed = sets.div_ceil(per_host);
+            return Err(Error::new(format!(
+                "{sets} resource sets need {needed} hosts, but the job has {hosts}"
+            ))
+            .with_hint("lower -n, or ask for more hosts"));
+        }
+        let job = Self { sets, per_host, ranks: ranks as u32, cores, gpus };
+        limits::enforce(u64::from(job.most_ranks()) * u64::from(per_host), limits::CPUS, "ranks a host")?;
+        Ok(job)
+    }
+
+    fn most_ranks(&self) -> u32 {
+        self.ranks.div_ceil(self.sets)
+    }
+
+    /// The ranks of each set that has any. `-p` may leave the first sets with one more.
+    fn sizes(&self) -> impl Iterator<Item = u32> {
+        (0..self.sets.min(self.ranks))
+            .map(|set| self.ranks / self.sets + u32::from(set < self.ranks % self.sets))
+    }
+
+    /// For each set of a host, the place of each of its ranks.
+    fn places(
+        &self,
+        bind: Option<Bind>,
+        layout: &Layout,
+        reading: &mut Reading<'_>,
+    ) -> Result<Vec<Vec<Place>>> {
+        let (per_host, cores, gpus) = (self.per_host as usize, self.cores as usize, self.gpus as usize);
+        let bind = bind.unwrap_or(Bind::Packed(1));
+        if let Bind::Packed(packed) = bind
+            && packed > self.cores
+        {
+            return Err(Error::new(format!(
+                "a rank is to be bound to {packed} cores, but its set has {cores}"
+            ))
+            .with_hint("raise -c, or lower -b packed:N"));
+        }
+        let whole_sets = ResourceSets { per_host, ranks: 1, cores, gpus, packed: cores };
+        let sets = whole_sets.place(&layout.node).expect("the node has room for the sets");
+        let places = sets.into_iter().map(|(cores, gpus)| {
+            let place = |position: usize| {
+                let cpus = match bind {
+                    Bind::None => Resolved::everything(layout).cpus,
+                    Bind::Set => threads(cores.iter().copied(), layout),
+                    // More ranks than the set has room for start again at its first core.
+                    Bind::Packed(packed) => {
+                        let own = cores.iter().cycle().skip(position * packed as usize % cores.len());
+                        threads(own.take(packed as usize).copied(), layout)
+                    }
+                };
+                reading.place(Resolved { cpus, lacking: None }, gpus.clone())
+            };
+            (0..self.most_ranks() as usize).map(place).collect()
+        });
+        Ok(places.collect())
+    }
+}

@@ -1,0 +1,61 @@
+//! The checks that only a real launch can raise.
+
+use crate::Severity::{Error, Warning};
+use crate::checks::Check;
+
+pub(super) const LINE_UNREADABLE: Check = Check::new(
+    "whereami-line-unreadable",
+    Warning,
+    "A line of `rankplan whereami` is damaged, often because a launcher mixed the output of two ranks. Its rank \
+     then counts as missing.",
+    "let the launcher label or separate the ranks' output, as `srun --label` does",
+);
+pub(super) const RANK_UNKNOWN: Check = Check::new(
+    "rank-unknown",
+    Error,
+    "A process found no rank in its environment, so it was started outside a launcher or by one that rankplan \
+     does not know.",
+    "start `rankplan whereami` with the same launcher and flags as the program",
+);
+pub(super) const RANK_UNPLANNED: Check = Check::new(
+    "rank-unplanned",
+    Error,
+    "More ranks ran than the plan has.",
+    "start as many ranks as were planned, or verify against this job's own plan",
+);
+pub(super) const RANK_MISPLACED: Check = Check::new(
+    "rank-misplaced",
+    Error,
+    "A rank ran on another host or on other CPUs than the plan gives it. Launchers number CPUs in different \
+     ways, and several bind wrongly without a word.",
+    "launch with the exact command that `rankplan plan` prints, or through `rankplan exec --plan`",
+);
+pub(super) const GPU_MISPLACED: Check = Check::new(
+    "gpu-misplaced",
+    Error,
+    "A rank sees other GPUs than the plan gives it.",
+    "start the ranks through `rankplan exec --plan`, which shows each its own",
+);
+pub(super) const GPU_UNCONFIRMED: Check = Check::new(
+    "gpu-unconfirmed",
+    Warning,
+    "The variable that selects a rank's GPUs does not always tell which they are. jsrun and Slurm's device \
+     cgroups number each rank's own from 0, and a preset knows no UUIDs.",
+    "run `nvidia-smi -L` or `rocm-smi --showuniqueid` in place of `whereami`, and compare the ranks",
+);
+pub(super) const MEMORY_FAR: Check = Check::new(
+    "memory-far",
+    Warning,
+    "A rank may take no memory from the NUMA nodes of its CPUs, so every access crosses a link.",
+    "remove the launcher's memory binding, or make it follow the CPUs",
+);
+
+pub(super) const ALL: [Check; 7] = [
+    LINE_UNREADABLE,
+    RANK_UNKNOWN,
+    RANK_UNPLANNED,
+    RANK_MISPLACED,
+    GPU_MISPLACED,
+    GPU_UNCONFIRMED,
+    MEMORY_FAR,
+];

@@ -1,0 +1,192 @@
+//! Each observed rank against its place in a plan.
+
+use super::Verification;
+use super::checks::{GPU_MISPLACED, RANK_MISPLACED, RANK_UNPLANNED};
+use super::survey::{Seen, Survey};
+use crate::checks::Check;
+use crate::launcher::read::GpuChoice;
+use crate::node::GpuIndex;
+use crate::plan::audit::{Fault, os_cpus};
+use crate::plan::checks::RANK_UNBOUND;
+use crate::plan::tally::Spot;
+use crate::plan::{GpuVisibility, Plan, Rank, is_same_host, roster};
+use crate::text::{counted, numbered};
+use crate::{Result, Severity};
+
+pub(super) fn compare(mut survey: Survey<'_>, plan: &Plan) -> Result<Verification> {
+    let hosts = HostMatch::new(&survey, plan);
+    let blanks = plan.layouts.iter().map(|layout| roster::blank(&layout.node, None)).collect();
+    let layout_of =
+        |host: u32| hosts.planned[host as usize].map_or(0, |host| plan.shares[host as usize].layout);
+    let choice =
+        if plan.gpu_visibility == GpuVisibility::All { GpuChoice::LocalRank } else { GpuChoice::None };
+    let mut seen = survey.seat(blanks, |host| Ok(layout_of(host) as usize), choice)?;
+    if seen.ranks_choose_gpus {
+        choice.adopt(&mut seen.seating.plan);
+    }
+    survey.find_missing(plan.ranks().map(|rank| rank.number()));
+
+    // A plan may overlap ranks on purpose, so overlaps count only on hosts where a rank is out of place.
+    let mut is_disturbed = vec![false; seen.seating.plan.host_count()];
+    let actual = || seen.seating.plan.ranks();
+    let planned = planned_ranks(actual().map(|rank| rank.number()), plan);
+    for (position, (planned, actual)) in planned.zip(actual()).enumerate() {
+        let mut comparison = Comparison { survey: &mut survey, position, actual };
+        let Some(planned) = planned else {
+            comparison.unplanned(plan);
+            is_disturbed[actual.host_position as usize] = true;
+            continue;
+        };
+        let is_in_place = comparison.host(planned, &hosts) && comparison.cpus(planned);
+        is_disturbed[actual.host_position as usize] |= !is_in_place;
+        if comparison.gpus(planned, plan.gpu_visibility, &seen) && is_in_place {
+            survey.verdicts.as_planned.push(planned.number());
+        }
+    }
+    survey.find_overlapping(&seen.seating, |rank| is_disturbed[rank.host_position as usize]);
+    seen.seating.audit_seats(&mut survey.tally, |fault, rank| {
+        matches!(fault, Fault::Shared { .. } | Fault::Split { .. })
+            && is_disturbed[rank.host_position as usize]
+    });
+    survey.find_far_memory(&seen.seating);
+    Ok(survey.conclude(seen.seating.plan, Some(plan.rank_count()), Vec::new()))
+}
+
+/// For each of these rising numbers, the plan's rank.
+fn planned_ranks(numbers: impl Iterator<Item = u32>, plan: &Plan) -> impl Iterator<Item = Option<Rank<'_>>> {
+    let mut ranks = plan.ranks().peekable();
+    numbers.map(move |number| {
+        while ranks.next_if(|rank| rank.number() < number).is_some() {}
+        ranks.next_if(|rank| rank.number() == number)
+    })
+}
+
+/// Which planned host each observed one is.
+struct HostMatch {
+    is_relative: bool,
+    /// For each observed host, the planned one of that name or else that of its lowest rank.
+    planned: Vec<Option<u32>>,
+    /// For each planned host, where its lowest rank was seen.
+    observed: Vec<Option<u32>>,
+}
+
+impl HostMatch {
+    fn new(survey: &Survey<'_>, plan: &Plan) -> Self {
+        let (mut planned, mut observed) =
+            (vec![None; survey.observed.hosts.len()], vec![None; plan.host_count()]);
+        let numbers = survey.sightings.iter().map(|&(number, _)| number);
+        for (rank, (_, sighting)) in planned_ranks(numbers, plan).zip(&survey.sightings) {
+            let Some(rank) = rank else { continue };
+            let matched = &mut planned[sighting.host as usize];
+            if matched.is_none()
+                || (!plan.relative_hosts && is_same_host(rank.host(), survey.observed.host(sighting)))
+            {
+                *matched = Some(rank.host_position);
+            }
+            observed[rank.host_position as usize].get_or_insert(sighting.host);
+        }
+        Self { is_relative: plan.relative_hosts, planned, observed }
+    }
+}
+
+/// One observed rank. Each method reports a difference, and says whether there was none.
+struct Comparison<'s, 'a> {
+    survey: &'s mut Survey<'a>,
+    position: usize,
+    actual: Rank<'s>,
+}
+
+impl Comparison<'_, '_> {
+    fn report(&mut self, check: &Check, key: impl std::hash::Hash, what: impl FnOnce() -> String) {
+        let (rank, sighting) = self.survey.sightings[self.position];
+        self.survey
+            .tally
+            .add(check, key, Spot::rank(rank, sighting.line), || format!("rank {rank} {}", what()));
+    }
+
+    fn unplanned(&mut self, plan: &Plan) {
+        let host = self.actual.host();
+        self.survey.verdicts.unplanned.push(self.actual.number());
+        self.report(&RANK_UNPLANNED, (), || {
+            format!("ran on {host}, but the plan has {}", counted(plan.rank_count(), "rank"))
+        });
+    }
+
+    fn host(&mut self, planned: Rank<'_>, hosts: &HostMatch) -> bool {
+        let (id, host) = (self.survey.sightings[self.position].1.host, self.actual.host());
+        let fits = if hosts.is_relative {
+            hosts.planned[id as usize] == Some(planned.host_position)
+                && hosts.observed[planned.host_position as usize] == Some(id)
+        } else {
+            is_same_host(host, planned.host())
+        };
+        if !fits {
+            self.survey.verdicts.misplaced.push(planned.number());
+            self.report(&RANK_MISPLACED, "host", || match hosts.is_relative {
+                true => {
+                    format!("ran on {host}, among other ranks than those of the plan's {}", planned.host())
+                }
+                false => format!("ran on {host}, not on {}", planned.host()),
+            });
+        }
+        fits
+    }
+
+    fn cpus(&mut self, planned: Rank<'_>) -> bool {
+        let (cpus, wanted, node) = (self.actual.cpus(), planned.cpus(), &planned.layout().node);
+        if cpus == wanted {
+            return true;
+        }
+        if node.cores().iter().all(|core| core.cpus.is_subset(cpus)) {
+            self.survey.verdicts.unbound.push(planned.number());
+            let check = Check { severity: Severity::Error, fix: RANK_MISPLACED.fix, ..RANK_UNBOUND };
+            self.report(&check, (), || {
+                format!("is not bound: it may run on every CPU, not just {}", os_cpus(wanted))
+            });
+        } else {
+            self.survey.verdicts.misplaced.push(planned.number());
+            self.report(&RANK_MISPLACED, (cpus, wanted), || {
+                let threads = if node.cores_of(cpus).eq(node.cores_of(wanted)) {
+                    " (the same cores, other threads)"
+                } else {
+                    ""
+                };
+                format!("has {}, not {wanted}{threads}", os_cpus(cpus))
+            });
+        }
+        false
+    }
+
+    fn gpus(&mut self, planned: Rank<'_>, visibility: GpuVisibility, seen: &Seen) -> bool {
+        let (wanted, node) = (planned.gpus(), &planned.layout().node);
+        let sees_all = |gpus: &[GpuIndex]| gpus.iter().eq(node.gpus().iter().map(|gpu| &gpu.index));
+        let gpus = match seen.gpus(self.position) {
+            _ if wanted.is_empty() => return true,
+            Some(gpus) if visibility == GpuVisibility::All && sees_all(gpus) => return true,
+            Some(gpus) if gpus.len() == wanted.len() && wanted.iter().all(|gpu| gpus.contains(gpu)) => {
+                return true;
+            }
+            Some(gpus) if !(seen.may_be_renumbered && gpus.len() == wanted.len()) => gpus,
+            _ => {
+                self.survey.report_unclear_gpus(self.position, seen);
+                self.survey.verdicts.gpus_unconfirmed.push(planned.number());
+                return false;
+            }
+        };
+        self.survey.verdicts.other_gpus.push(planned.number());
+        let list = |gpus: &[GpuIndex]| match gpus {
+            [] => "no GPU".to_owned(),
+            _ => numbered("GPU", gpus.iter().map(|gpu| gpu.0)),
+        };
+        if sees_all(gpus) {
+            // The program may still pick the right one.
+            let check = Check { severity: Severity::Warning, ..GPU_MISPLACED };
+            self.report(&check, (), || format!("sees every GPU, not just {}", list(wanted)));
+        } else {
+            self.report(&GPU_MISPLACED, (gpus, wanted), || {
+                format!("sees {}, not {}", list(gpus), list(wanted))
+            });
+        }
+        false
+    }
+}

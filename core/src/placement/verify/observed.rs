@@ -1,0 +1,180 @@
+//! The `whereami` lines of a job, picked out of whatever else it printed.
+
+use memchr::memmem;
+use rustc_hash::FxHashMap;
+
+use super::checks::LINE_UNREADABLE;
+use crate::hosts::{Names, validate_name};
+use crate::node::{GpuIndex, Node};
+use crate::placement::observation::{Observation, SCHEMA};
+use crate::plan::tally::{Spot, Tally};
+use crate::text::{clean, quoted};
+use crate::{CpuSet, Error, Finding, Result, limits};
+
+/// What a line of any version holds.
+const MARK: &str = "\"rankplan.whereami/";
+
+/// The `whereami` lines of one job.
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    pub(super) hosts: Names,
+    host_ids: FxHashMap<String, u32>,
+    pub(super) states: Vec<State>,
+    state_ids: FxHashMap<State, u32>,
+    pub(super) sightings: Vec<Sighting>,
+    /// The largest that a rank stated.
+    pub(super) world_size: Option<u32>,
+    /// The name of each text, and how many lines the texts before it have.
+    inputs: Vec<(Option<String>, u32)>,
+    lines: u32,
+    /// The lines that could not be read.
+    pub(super) findings: Vec<Finding>,
+}
+
+/// One line.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sighting {
+    pub(super) rank: Option<u32>,
+    pub(super) host: u32,
+    pub(super) state: u32,
+    /// Counted through all the texts.
+    pub(super) line: u32,
+}
+
+/// What a rank may use. Hosts repeat these, so each is stored once.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct State {
+    pub(super) cpus: CpuSet,
+    pub(super) memory_nodes: Option<Vec<u32>>,
+    gpus: Option<Vec<String>>,
+    gpu_variable: Option<String>,
+}
+
+impl State {
+    /// The GPUs that the rank sees, in its own order; `None` if it names one that the node's description does not.
+    pub(super) fn gpus_on(&self, node: &Node) -> Option<Vec<GpuIndex>> {
+        let Some(items) = &self.gpus else { return Some(node.gpus().iter().map(|gpu| gpu.index).collect()) };
+        let index = |item: &str| {
+            let is_named = |uuid: &Option<String>| uuid.as_ref().is_some_and(|uuid| uuid.starts_with(item));
+            let named = node
+                .gpus()
+                .iter()
+                .find(|gpu| is_named(&gpu.uuid) || gpu.mig_slices.iter().any(|slice| is_named(&slice.uuid)));
+            item.parse().ok().map(GpuIndex).or(named.map(|gpu| gpu.index))
+        };
+        // These are how people and Slurm hide every GPU.
+        let items =
+            items.iter().map(|item| item.trim()).take_while(|item| !["", "-1", "NoDevFiles"].contains(item));
+        items.map(index).collect()
+    }
+
+    /// The variable as it was set, such as `CUDA_VISIBLE_DEVICES=0`.
+    pub(super) fn gpu_setting(&self) -> Option<String> {
+        let variable = self.gpu_variable.as_deref().unwrap_or("gpus");
+        self.gpus.as_ref().map(|items| quoted(&format!("{variable}={}", items.join(","))))
+    }
+}
+
+impl Observed {
+    /// Whether the text holds the output of `whereami`.
+    pub fn recognises(text: &str) -> bool {
+        text.contains(MARK)
+    }
+
+    /// Reads a job's output. Launchers' labels and all other lines are passed over.
+    pub fn parse(text: &str) -> Result<Self> {
+        let mut observed = Self::default();
+        observed.add(None, text)?;
+        Ok(observed)
+    }
+
+    /// Reads one more part of a job's output. Findings name it, if it has a name.
+    pub fn add(&mut self, name: Option<&str>, text: &str) -> Result<()> {
+        let text = clean(text);
+        let lines_above = self.lines;
+        self.inputs.push((name.map(str::to_owned), lines_above));
+        let mut tally = Tally::default();
+        let mut marks = memmem::find_iter(text.as_bytes(), MARK).peekable();
+        let (mut line, mut passed) = (1, 0);
+        while let Some(mark) = marks.next() {
+            line += memchr::memchr_iter(b'\n', &text.as_bytes()[passed..mark]).count() as u32;
+            // The object is flat, so it lies between the nearest braces.
+            let start = text[passed..mark].rfind('{').map_or(mark, |brace| passed + brace);
+            let rest = &text[mark..marks.peek().copied().unwrap_or(text.len())];
+            let end = mark + rest.find('}').map_or(rest.len(), |brace| brace + 1);
+            passed = mark;
+
+            let at_line = |error: Error| error.at_line(line as usize);
+            require_version(rest).map_err(at_line)?;
+            match observation(&text[start..end]) {
+                Ok(observation) => {
+                    self.record(observation, lines_above.saturating_add(line)).map_err(at_line)?
+                }
+                Err(error) => {
+                    tally.add(&LINE_UNREADABLE, (), Spot::line(line), || error.message().to_owned())
+                }
+            }
+        }
+        let lines_below = memchr::memchr_iter(b'\n', &text.as_bytes()[passed..]).count() as u32;
+        self.lines = lines_above.saturating_add(line + lines_below);
+        let named = |finding| Finding { input: name.map(str::to_owned), ..finding };
+        self.findings.extend(tally.findings("rank").into_iter().map(named));
+        Ok(())
+    }
+
+    fn record(&mut self, observation: Observation, line: u32) -> Result<()> {
+        let Observation { host, rank, world_size, cpus, memory_nodes, gpus, gpu_variable, .. } = observation;
+        let stated = rank.map_or(0, |rank| u64::from(rank) + 1).max(world_size.unwrap_or(0).into());
+        limits::enforce(stated.max(self.sightings.len() as u64 + 1), limits::RANKS, "ranks")?;
+        limits::enforce(gpus.as_ref().map_or(0, Vec::len) as u64, limits::GPUS, "GPUs a node")?;
+        self.world_size = self.world_size.max(world_size);
+        let host = *self.host_ids.entry(host).or_insert_with_key(|name| {
+            self.hosts.push(name);
+            self.hosts.len() as u32 - 1
+        });
+        limits::enforce(self.hosts.len() as u64, limits::HOSTS, "hosts")?;
+        let state = State { cpus, memory_nodes, gpus, gpu_variable };
+        let state = *self.state_ids.entry(state).or_insert_with_key(|state| {
+            self.states.push(state.clone());
+            self.states.len() as u32 - 1
+        });
+        self.sightings.push(Sighting { rank, host, state, line });
+        Ok(())
+    }
+
+    pub(super) fn state(&self, sighting: &Sighting) -> &State {
+        &self.states[sighting.state as usize]
+    }
+
+    pub(super) fn host(&self, sighting: &Sighting) -> &str {
+        self.hosts.get(sighting.host as usize)
+    }
+
+    /// Turns a line that is counted through all the texts into one of its own text.
+    pub(super) fn locate(&self, mut finding: Finding) -> Finding {
+        let Some(line) = finding.line else { return finding };
+        if let Some((name, above)) = self.inputs.iter().rfind(|(_, above)| (*above as usize) < line) {
+            (finding.input, finding.line) = (name.clone(), Some(line - *above as usize));
+        }
+        finding
+    }
+}
+
+/// A version that was cut short is a broken line, not another version.
+fn require_version(from_mark: &str) -> Result<()> {
+    let version = from_mark[MARK.len()..].split_once('"').map(|(version, _)| version);
+    match version
+        .filter(|version| version.parse::<u32>().is_ok() && !SCHEMA.ends_with(&format!("/{version}")))
+    {
+        Some(version) => Err(Error::new(format!("the line is of version {version}, not `{SCHEMA}`"))
+            .with_hint("a higher version needs a newer rankplan")),
+        None => Ok(()),
+    }
+}
+
+fn observation(json: &str) -> Result<Observation> {
+    let observation: Observation =
+        serde_json::from_str(json).map_err(|error| Error::from_json(&error, "whereami line"))?;
+    validate_name(&observation.host)?;
+    Ok(observation)
+}
