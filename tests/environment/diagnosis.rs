@@ -21,6 +21,8 @@ fn healthy_jobs_raise_no_alarm() {
         "SLURM_JOB_ID=1|WORLD_SIZE=1|0: SLURM_JOB_ID=1|0: WORLD_SIZE=2|0: NCCL_PROTO=LL",
         // NCCL logs only what each process has read so far.
         "n1:7:7 [0] NCCL INFO NCCL_CROSS_NIC set by environment to 1.|n2:8:8 [0] NCCL INFO NCCL_IB_TC set by environment to 1.",
+        // `srun env | sort`
+        "HOME=/|NCCL_PROTO=LL|NCCL_PROTO=LL|RANK=0|RANK=1|RANK=2",
         // HOSTNAME came from the submitting host.
         "[0] HOSTNAME=a|[0] PMI_RANK=0|[0] MPI_LOCALRANKID=0|[0] CUDA_VISIBLE_DEVICES=0|\
          [1] HOSTNAME=a|[1] PMI_RANK=1|[1] MPI_LOCALRANKID=0|[1] CUDA_VISIBLE_DEVICES=0",

@@ -142,9 +142,7 @@ pub(super) fn within(text: &str, extent: Extent) -> Vec<(Range<usize>, Secrecy)>
 /// A token of a known form, or a PEM block, that starts with this word.
 fn token(word: &str, after: &str) -> Option<(Range<usize>, Secrecy)> {
     if word.starts_with("-----BEGIN") {
-        let end = after.find("-----END").map(|end| end + "-----END".len());
-        let end = end.map(|end| after[end..].find("-----").map_or(end, |close| end + close + "-----".len()));
-        return Some((0..word.len() + end.unwrap_or(after.len()), Secrecy::Certain));
+        return Some((0..word.len() + rest_of_pem_block(after), Secrecy::Certain));
     }
     let (start, rest) = TOKEN_FORMS.iter().find_map(|&(start, fewest)| {
         Some((start, word.strip_prefix(start).filter(|rest| rest.len() >= fewest)?))
@@ -160,11 +158,35 @@ fn token(word: &str, after: &str) -> Option<(Range<usize>, Secrecy)> {
     Some((0..word.len() + dotted, secrecy))
 }
 
+/// How much of a text after `-----BEGIN` is the block, which may be cut off.
+fn rest_of_pem_block(after: &str) -> usize {
+    const DASHES: &str = "-----";
+    let mut ends = after.match_indices(DASHES).map(|(at, _)| at + DASHES.len()).skip(1);
+    if ends.next().is_some_and(|end| after[end..].starts_with("END")) {
+        return ends.next().unwrap_or(after.len());
+    }
+    let is_base64 = |line: &&str| {
+        line.len() >= 16
+            && line.trim().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
+    };
+    let mut lines = after.split('\n');
+    lines.next().map_or(0, str::len) + lines.take_while(is_base64).map(|line| line.len() + 1).sum::<usize>()
+}
+
 /// The password of `://user:password@host`.
 fn password_in_url(after_scheme: &str) -> Option<(Range<usize>, Secrecy)> {
+    const LONGEST_AUTHORITY: usize = 4096;
     let rest = after_scheme.strip_prefix("://")?;
-    let authority = rest.split(|c: char| c.is_whitespace() || "/\"'\0".contains(c)).next()?;
-    let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
+    let is_in_url =
+        |(at, c): &(usize, char)| *at < LONGEST_AUTHORITY && !c.is_whitespace() && !"\"'\0".contains(*c);
+    let url = &rest[..rest.char_indices().find(|it| !is_in_url(it)).map_or(rest.len(), |(at, _)| at)];
+    let authority = url.split('/').next()?;
+    // People leave a slash in a password unescaped. What follows the colon is then no port.
+    let with_slash = || {
+        let is_port = authority.rsplit_once(':')?.1.starts_with(|c: char| c.is_ascii_digit());
+        url.split_once('@').filter(|_| !is_port)
+    };
+    let (user, password) = authority.rsplit_once('@').or_else(with_slash)?.0.split_once(':')?;
     let start = "://".len() + user.len() + 1;
     let secrecy = if is_placeholder(password) { Secrecy::Doubtful } else { Secrecy::Certain };
     (!password.is_empty()).then_some((start..start + password.len(), secrecy))
@@ -250,6 +272,8 @@ mod tests {
             ("PGPASSWORD", "123456", "***"),
             ("S3_ACCESS_KEY_ID", "made-up", "***"),
             ("https_proxy", "http://me:p@ss@proxy:3128/a@b", "http://me:***@proxy:3128/a@b"),
+            ("REMOTE", "s3://me:a/b@host/c", "s3://me:***@host/c"),
+            ("CUT", "-----BEGIN X-----\nAAAAAAAAAAAAAAAA\nB=1", "***\n\nB=1"),
             ("NOTE", "use hf_MadeUpMadeUp, é", "use ***, é"),
             (
                 "OMPI_ARGV",

@@ -8,7 +8,7 @@ use super::gpu_mask::{CUDA, GpuMask, HIP, ROCR};
 use super::job::Job;
 use super::summary::Fact;
 use super::variables::{Certainty, Setting};
-use super::{NcclFilter, catalogue, nccl, nccl_int};
+use super::{NcclFilter, catalogue, launcher, nccl, nccl_int};
 use crate::Table;
 use crate::text::{counted, ranges};
 
@@ -58,11 +58,24 @@ pub(super) fn members(job: &Job<'_>) -> Vec<Member> {
 }
 
 pub(super) fn rows(job: &Job<'_>, is_selected: impl Fn(&str) -> bool) -> Vec<Row> {
+    const OF_A_TASK: [&str; 6] = [
+        "SLURM_PROCID",
+        "SLURM_LOCALID",
+        "SLURM_NTASKS",
+        "SLURM_NPROCS",
+        "SLURM_STEP_NUM_TASKS",
+        "SLURM_TASKS_PER_NODE",
+    ];
     let everyone = job.processes.len();
+    let has_daemons = job.processes.iter().any(|process| launcher::step_holds_daemons(process.variables));
     let rows = job.columns.iter().filter(|(name, _)| is_selected(name)).map(|(name, variants)| {
         let values = variants.iter().enumerate().map(|(index, variant)| Value {
             value: variant.setting.text.to_string(),
-            effective: effective(variant.setting),
+            effective: if has_daemons && OF_A_TASK.contains(name) {
+                Some("of daemons, not ranks".to_owned())
+            } else {
+                effective(variant.setting)
+            },
             dumps: ranges(variant.processes.iter().copied()),
             holders: (variant.processes.len() < everyone && index < MOST_VALUES)
                 .then(|| job.name(variant.processes.iter().copied())),

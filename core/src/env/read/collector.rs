@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::labels::{MOST_DUMPS, Stream};
+use super::listing::Dialect;
 use super::{Dump, Paste, Script, names, offset};
 use crate::env::variables::{Certainty, Entry, Setting};
 use crate::env::{Variables, launcher, secrets};
@@ -68,10 +69,13 @@ pub(super) struct Collector<'a> {
     pending: Option<Entries>,
     pending_host: Option<String>,
     first_name: Option<Arc<str>>,
+    last_name: Option<Arc<str>>,
+    /// The lines of several processes are mixed or sorted, so no dump of this stream is whole.
+    is_shuffled: bool,
     last_shape: &'static str,
     directives: usize,
-    /// In this section, `A='b'` has the value `b`.
-    pub quotes_like_a_shell: bool,
+    /// How the current section writes `NAME=value`.
+    pub dialect: Dialect,
     /// Where this section's script starts, as an offset in the stream.
     script_start: Option<usize>,
     /// A quote was never closed, so none is followed past its line again.
@@ -90,17 +94,23 @@ impl<'a> Collector<'a> {
             pending: None,
             pending_host: None,
             first_name: None,
+            last_name: None,
+            is_shuffled: false,
             last_shape: "",
             directives: 0,
-            quotes_like_a_shell: false,
+            dialect: Dialect::Env,
             script_start: None,
             has_loose_quote: false,
         }
     }
 
-    pub fn start_section(&mut self, quotes_like_a_shell: bool, script_start: Option<&str>) {
-        self.quotes_like_a_shell = quotes_like_a_shell;
+    pub fn start_section(&mut self, dialect: Dialect, script_start: Option<&str>) {
+        self.dialect = dialect;
         self.script_start = script_start.map(|start| offset(start, &self.stream.text));
+    }
+
+    pub fn end_script(&mut self) {
+        self.script_start = None;
     }
 
     pub fn is_in_script(&self, line: &str) -> bool {
@@ -149,6 +159,8 @@ impl<'a> Collector<'a> {
     pub fn list(&mut self, found: Found<'_>) {
         let Some(entry) = self.entry(&found) else { return };
         let name = entry.setting.name.clone();
+        let repeats_the_last = self.last_name.replace(name.clone()).is_some_and(|last| last == name);
+        self.is_shuffled |= repeats_the_last && self.settled.len() > 1;
         if self.pending.as_ref().is_some_and(|pending| pending.contains_key(&name)) {
             self.settle();
         }
@@ -198,7 +210,9 @@ impl<'a> Collector<'a> {
         self.pool.taken += 1;
         self.note_shape(found.shape);
         let setting = self.pool.share(found.name, found.value, found.certainty);
-        if setting.secrecy.is_some() && secrets::by_name(found.name, found.value).is_some() {
+        let is_wholly_secret =
+            || secrets::by_name(found.name, found.value).is_some() || found.value.contains("-----BEGIN");
+        if setting.secrecy.is_some() && is_wholly_secret() {
             self.note_secret(found.written);
         }
         Some(Entry { setting, line: Some(self.line_of(found.written)) })
@@ -237,6 +251,7 @@ impl<'a> Collector<'a> {
         let own_host = dump.label.host.take();
         dump.label = self.stream.label.clone();
         dump.label.host = dump.label.host.or(own_host);
+        dump.is_excerpt |= self.is_shuffled;
         dump.input = self.file.map(str::to_owned);
         dump.variables = Variables::from_entries(entries);
         self.paste.label_shapes.extend(self.stream.label_shape);

@@ -17,7 +17,7 @@ pub(super) fn is_nul_separated(text: &str) -> bool {
     let after_nul = variables_after(0);
     let ends_an_entry = text.trim_end().strip_suffix('\0').is_some_and(|rest| !rest.contains('\0'));
     (after_nul > 0 && after_nul * 4 >= variables_after(b'\n'))
-        || (ends_an_entry && variables_after(b'\n') == 0)
+        || (ends_an_entry && names::assignment(text).is_some() && variables_after(b'\n') == 0)
 }
 
 pub(super) fn read_nul_separated(text: &str, collector: &mut Collector<'_>) -> Result<()> {
@@ -36,8 +36,36 @@ pub(super) fn read_nul_separated(text: &str, collector: &mut Collector<'_>) -> R
     Ok(())
 }
 
-/// In `env` output a quote is part of the value; `set` and `.env` files quote as a shell does.
-pub(super) fn quotes_like_a_shell(section: &str) -> bool {
+/// What a line of `NAME=value` means.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Dialect {
+    /// Quotes and `$` are part of the value.
+    Env,
+    /// `set` and `.env` files quote as a shell does.
+    Quoted,
+    /// There are commands about, as in a piece of a script, so `$` starts an expansion.
+    Commands,
+}
+
+impl Dialect {
+    pub fn of(section: &str) -> Self {
+        let is_command = |line: &str| {
+            let (word, _) = line.trim_start().split_once(' ').unwrap_or_default();
+            ["export", "source", "module"].contains(&word)
+                || (script::is_program(word) && !word.contains('='))
+        };
+        if quotes_like_a_shell(section) {
+            Self::Quoted
+        } else if memchr::memchr2(b'$', b'`', section.as_bytes()).is_some() && section.lines().any(is_command)
+        {
+            Self::Commands
+        } else {
+            Self::Env
+        }
+    }
+}
+
+fn quotes_like_a_shell(section: &str) -> bool {
     if memchr::memchr2(b'\'', b'"', section.as_bytes()).is_none() {
         return false;
     }
@@ -66,12 +94,15 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
     if line.indent > 0 && !names::is_conventional(name) {
         return None;
     }
-    if collector.quotes_like_a_shell {
+    if collector.dialect == Dialect::Commands && value.contains(['$', '`']) {
+        return shell::read_command(line.onward, collector);
+    }
+    if collector.dialect == Dialect::Quoted {
         return shell::read_listed(line, collector, "`set` output");
     }
     if value.contains(' ') && catalogue::is_one_word(name) {
         if value.ends_with(" \\") || value.split(' ').skip(1).any(script::is_program) {
-            return shell::read_command(line.onward, collector).map(|used| used.max(1));
+            return shell::read_command(line.onward, collector);
         }
         if names::is_talked_about(name, value) || log::holds_another_variable(value) {
             return None;

@@ -55,10 +55,12 @@ fn end_of_value(text: &str) -> usize {
                 || (rest.starts_with(": ") && names::is_conventional(name))
         })
     };
-    text.match_indices([' ', '\t'])
-        .map(|(at, _)| at)
-        .find(|at| starts_a_pair(&text[at + 1..]))
-        .unwrap_or(text.len())
+    let is_known = |text: &str| names::assignment(text).is_some_and(|(name, _)| catalogue::is_known(name));
+    let mut gaps = text.match_indices([' ', '\t', ',', ';']);
+    let next = gaps.find(|&(at, gap)| {
+        if gap.trim().is_empty() { starts_a_pair(&text[at + 1..]) } else { is_known(&text[at + 1..]) }
+    });
+    next.map_or(text.len(), |(at, _)| at)
 }
 
 /// Whether the text before a name is what a logger writes, and not a sentence that gives advice.

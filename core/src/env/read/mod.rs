@@ -22,6 +22,7 @@ use std::ops::Range;
 use collector::{Collector, Pool};
 pub(super) use labels::Label;
 use labels::Stream;
+use listing::Dialect;
 pub(super) use script::Script;
 
 use super::Variables;
@@ -119,8 +120,15 @@ impl Paste {
 
 fn prepared(text: &str) -> Cow<'_, str> {
     let text = text.trim_start_matches('\u{feff}');
-    // Between NUL bytes a value is exact, line breaks and escape codes included.
-    if listing::is_nul_separated(text) { Cow::Borrowed(text) } else { clean(text) }
+    if !text.contains('\0') {
+        clean(text)
+    } else if listing::is_nul_separated(text) {
+        // Between NUL bytes a value is exact, line breaks and escape codes included.
+        Cow::Borrowed(text)
+    } else {
+        // A network file system leaves runs of them in a log that two ranks write to.
+        Cow::Owned(clean(&text.replace('\0', "")).into_owned())
+    }
 }
 
 fn no_variables(text: &str) -> Error {
@@ -140,7 +148,7 @@ fn sections(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn read_section(section: &str, collector: &mut Collector<'_>) -> Result<()> {
-    collector.start_section(listing::quotes_like_a_shell(section), script::start(section));
+    collector.start_section(Dialect::of(section), script::start(section));
     let mut rest = section;
     while !rest.is_empty() {
         let whole_line = first_line(rest);

@@ -77,6 +77,10 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
     if !collector.is_in_script(line.text) {
         return None;
     }
+    if is_output(line.text) {
+        collector.end_script();
+        return None;
+    }
     collector.mark_as_excerpt();
     if line.text.starts_with("#!") {
         collector.script().has_command = false;
@@ -96,6 +100,21 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
         last.map_or(line.onward.len(), |last| offset(last, line.onward) + last.len())
     });
     Some(end.unwrap_or(statement.length))
+}
+
+/// Whether a line shows that the script is over: a rule, as in LSF's job report, a prompt, or a job's id.
+fn is_output(line: &str) -> bool {
+    let is_rule = line.len() >= 10 && line.bytes().all(|byte| b"-=".contains(&byte));
+    let has_job_id = names::assignment(line).is_some_and(|(name, id)| {
+        ["SLURM_JOB_ID", "SLURM_JOBID", "LSB_JOBID", "PBS_JOBID"].contains(&name)
+            && id.starts_with(char::is_numeric)
+    });
+    let before_prompt = line.split_once("$ ").map(|(before, _)| before);
+    is_rule
+        || has_job_id
+        || before_prompt.is_some_and(|before| {
+            before.is_empty() || (before.contains('@') && !before.contains(['=', '"', '\'', '#']))
+        })
 }
 
 /// The word that ends the text of `<<END`, which is another program's input.

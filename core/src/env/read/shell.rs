@@ -7,6 +7,7 @@ use crate::env::variables::Certainty;
 use crate::text::is_prompt;
 
 const COMMANDS: &str = "shell commands";
+const MOST_EXPORTS: usize = 256;
 const DECLARATIONS: [&str; 5] = ["export", "declare", "typeset", "readonly", "ENV"];
 const KEYWORDS: [&str; 8] = ["then", "else", "do", "{", "time", "exec", "env", "sudo"];
 
@@ -29,6 +30,16 @@ impl<'a> Assignment<'a> {
             written = written.strip_suffix(['\'', '"']).unwrap_or(written);
         }
         Some(Self { name, value, word, written, is_exported })
+    }
+
+    /// `NAME=value` as one item of a list in a word.
+    fn inside(word: &'a Word<'a>, item: &'a str) -> Option<Self> {
+        let (name, value) = names::assignment(item)?;
+        let written = word
+            .written
+            .find(item)
+            .map_or(word.written, |at| &word.written[at + name.len() + 1..at + item.len()]);
+        Some(Self { name, value, word, written, is_exported: true })
     }
 
     pub fn found(&self, shape: &'static str) -> Found<'a> {
@@ -75,15 +86,8 @@ pub(super) fn assignments<'a>(command: &'a [Word<'a>]) -> Vec<Assignment<'a>> {
                 _ if is_after_env && names::assignment(&word.text).is_some() => whole(word, true),
                 Some(("--env", text)) => Assignment::ending(word, text, true),
                 Some(("--export", list)) => {
-                    let items = list.split(',').filter_map(|item| Some((item, names::assignment(item)?)));
                     found.extend(
-                        items
-                            .filter_map(|(item, (name, value))| {
-                                let written =
-                                    &word.written[word.written.find(item)? + name.len() + 1..][..value.len()];
-                                Some(Assignment { name, value, word, written, is_exported: true })
-                            })
-                            .take(256),
+                        list.split(',').take(MOST_EXPORTS).filter_map(|item| Assignment::inside(word, item)),
                     );
                     None
                 }

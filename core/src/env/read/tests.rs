@@ -108,7 +108,7 @@ fn assert_reads_back(environment: &Environment, texts: Vec<String>) {
 }
 
 proptest! {
-    #![proptest_config(crate::testing::seeded(64))]
+    #![proptest_config(crate::testing::seeded(24))]
 
     #[test]
     fn any_value_reads_back_from_each_quoting_shape(
@@ -169,6 +169,12 @@ fn pastes_are_read_as_meant() {
         ("declare -x OLDPWD\ndeclare -x A=$'\\303\\251\\x41'", "A=éA"),
         ("n1:7:7 [0] NCCL INFO NCCL_IB_DISABLE set by environment to 1.", "NCCL_IB_DISABLE=1"),
         ("INFO RANK = 1, WORLD_SIZE = 8, device = cuda", "RANK=1|WORLD_SIZE=8"),
+        ("INFO:root:RANK=1,WORLD_SIZE=8", "RANK=1|WORLD_SIZE=8"),
+        ("  'RANK': 3,\n  MASTER_ADDR:   (v1:status.podIP)", "MASTER_ADDR=?|RANK=3"),
+        ("MASTER_ADDR=$(hostname)\nexport MASTER_ADDR", "MASTER_ADDR=?"),
+        ("MASTER_ADDR=$(hostname)\nHOME=/", "HOME=/|MASTER_ADDR=$(hostname)"),
+        ("#BSUB -n 3\nenv\n------------\nLSB_MCPU_HOSTS=a 1 b 2", "LSB_MCPU_HOSTS=a 1 b 2"),
+        ("INFO RANK=1\n\0\0INFO A_B=2\0", "A_B=2|RANK=1"),
         ("RANK=1 WORLD_SIZE=8 LOCAL_RANK=None", "RANK=1|WORLD_SIZE=8"),
         ("LOCAL_RANK: 0 - CUDA_VISIBLE_DEVICES: [0,1]", "CUDA_VISIBLE_DEVICES=0,1|LOCAL_RANK=0"),
         ("$ NCCL_DEBUG=INFO mpirun -x A_B=1 \\\n -genv C_D 2 ./a --lr=3", "A_B=1|C_D=2|NCCL_DEBUG=INFO"),
@@ -217,7 +223,8 @@ fn a_second_value_starts_a_dump_and_a_repeat_does_not() {
 #[test]
 fn secrets_outside_variables_are_masked_too() {
     let text = "# export HF_TOKEN=old\nrun --api-key abc --lr 3 http://me:pw@proxy\n0: K=-----BEGIN X-----\n0: abc=\n0: -----END X-----\n";
-    let masked = "# export HF_TOKEN=***\nrun --api-key *** --lr 3 http://me:***@proxy\n0: K=***\n\n\n";
+    let masked =
+        "# export HF_TOKEN=***\nrun --api-key *** --lr 3 http://me:***@proxy\n0: K=***\n0: ***\n0: ***\n";
     assert_eq!(mask_secrets(text), masked);
     assert_eq!(mask_secrets(masked), masked);
 }

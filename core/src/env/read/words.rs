@@ -73,13 +73,7 @@ impl<'a> Scanner<'a> {
             self.at += c.len_utf8();
             match c {
                 '\\' => word.text.extend(self.next()),
-                // The apostrophe of prose must not swallow the lines below it.
-                '\'' if word.text.chars().all(char::is_alphabetic)
-                    && !word.text.is_empty()
-                    && !super::first_line(self.rest()).contains('\'') =>
-                {
-                    word.text.push(c);
-                }
+                '\'' if self.is_apostrophe(&word.text) => word.text.push(c),
                 '\'' => {
                     let length = self.rest().find('\'')?;
                     word.text.push_str(&self.rest()[..length]);
@@ -97,6 +91,12 @@ impl<'a> Scanner<'a> {
         }
         word.written = &self.text[start..self.at];
         Some(word)
+    }
+
+    /// A quote in a word of prose, which must not swallow the lines below it.
+    fn is_apostrophe(&self, before: &str) -> bool {
+        let is_closed = || self.rest().matches(['\'', '\n']).next() == Some("'");
+        (1..20).contains(&before.len()) && before.chars().all(char::is_alphabetic) && !is_closed()
     }
 
     fn double_quoted(&mut self, word: &mut Word<'_>) -> Option<()> {

@@ -16,7 +16,11 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
         return read_named(&scalar(name)?.text, line, collector);
     }
     let (name, value) = match key(text) {
-        Some((name, rest)) if names::is_unmistakable(&name) => (name, value(rest, line.onward, line.indent)?),
+        Some((name, rest)) if names::is_unmistakable(&name) => {
+            // A quoted key is a line cut out of a dict, and brings its comma.
+            let rest = if text.starts_with(['"', '\'']) { rest.trim_end_matches(',') } else { rest };
+            (name, value(rest, line.onward, line.indent)?)
+        }
         // Lines cut out of a JSON list have no dash.
         _ if item.is_some() || text.starts_with('"') => {
             tree::split_item(scalar(text)?).filter(|(name, _)| names::is_conventional(name))?
@@ -45,8 +49,10 @@ fn read_named(name: &str, line: &Line<'_>, collector: &mut Collector<'_>) -> Opt
 }
 
 fn list(name: &str, value: &Scalar<'_>, line: &Line<'_>, collector: &mut Collector<'_>) -> usize {
-    let is_template = ["$(", "${", "{{"].iter().any(|mark| value.text.contains(mark))
-        || (value.text.starts_with('$') && !value.written.starts_with('\''));
+    // `kubectl describe` only says where some values come from.
+    let is_template =
+        ["$(", "${", "{{", "<set to the key", "(v1:"].iter().any(|mark| value.text.contains(mark))
+            || (value.text.starts_with('$') && !value.written.starts_with('\''));
     let certainty = if is_template { Certainty::Unknown } else { Certainty::Known };
     collector.list(Found { certainty, ..Found::known(SHAPE, name, &value.text, value.written) });
     offset(value.written, line.onward) + value.written.len()
