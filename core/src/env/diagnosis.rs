@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::job::Job;
+use super::job::{Job, Process};
 use super::read::Paste;
 use super::size::Size;
 use super::summary::{self, Fact};
@@ -76,8 +76,10 @@ impl Dumps {
         let mut findings = rules::run(&jobs, &size, options.node.as_ref());
         let found = findings.len();
         findings.retain(|finding| !ignore.contains(&&*finding.check));
-        let processes = jobs.iter().flat_map(|job| &job.processes);
-        Ok(Diagnosis {
+        let name = |it: &Process<'_>| it.rank.map_or_else(|| it.name(), |rank| format!("rank {rank}"));
+        let order: Vec<_> =
+            jobs.iter().flat_map(|job| &job.processes).map(|it| (name(it), it.number - 1)).collect();
+        let mut diagnosis = Diagnosis {
             origin: Origin {
                 shape,
                 dumps: dumps.len(),
@@ -96,12 +98,12 @@ impl Dumps {
             findings,
             has_node: options.node.is_some(),
             selection: options.selection.clone(),
-            dumps: processes
-                .map(|it| {
-                    (it.rank.map_or_else(|| it.name(), |rank| format!("rank {rank}")), it.variables.clone())
-                })
-                .collect(),
-        })
+            dumps: Vec::new(),
+        };
+        diagnosis.dumps.extend(
+            order.into_iter().map(|(name, index)| (name, std::mem::take(&mut dumps[index].variables))),
+        );
+        Ok(diagnosis)
     }
 }
 

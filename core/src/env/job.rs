@@ -19,7 +19,7 @@ pub(super) struct Process<'a> {
     pub rank: Option<u32>,
     pub host: Option<&'a str>,
     /// Its place among all the dumps, from 1.
-    number: usize,
+    pub number: usize,
 }
 
 /// One value of a variable, and the indexes of the processes that have it.
@@ -119,15 +119,7 @@ impl<'a> Job<'a> {
         if hosts_are_inherited(&processes) {
             processes.iter_mut().for_each(|process| process.host = None);
         }
-        let mut holders: FxHashMap<&Setting, Vec<u32>> = FxHashMap::default();
-        for (process, index) in processes.iter().zip(0..) {
-            process.variables.settings().for_each(|setting| holders.entry(setting).or_default().push(index));
-        }
-        let mut columns: BTreeMap<&str, Vec<Variant<'_>>> = BTreeMap::new();
-        for (setting, processes) in holders {
-            columns.entry(&setting.name).or_default().push(Variant { setting, processes });
-        }
-        columns.values_mut().for_each(|variants| variants.sort_by_key(|variant| variant.processes[0]));
+        let columns = columns(&processes);
         let size = |process: &Process<'_>| process.variables.settings().len();
         let largest = processes.iter().map(size).max().unwrap_or(0);
         let lead = processes.iter().position(|process| size(process) * 2 >= largest).unwrap_or(0);
@@ -181,6 +173,31 @@ impl<'a> Job<'a> {
             .collect::<Vec<_>>()
             .join(", ")
     }
+}
+
+fn columns<'a>(processes: &[Process<'a>]) -> BTreeMap<&'a str, Vec<Variant<'a>>> {
+    // Ranks share their settings, so addresses do most of the grouping and few texts are compared.
+    let mut by_address: FxHashMap<*const Setting, Variant<'a>> = FxHashMap::default();
+    for (process, index) in processes.iter().zip(0..) {
+        for setting in process.variables.settings() {
+            by_address
+                .entry(setting)
+                .or_insert(Variant { setting, processes: Vec::new() })
+                .processes
+                .push(index);
+        }
+    }
+    let mut by_value: FxHashMap<&Setting, Vec<u32>> = FxHashMap::default();
+    for variant in by_address.into_values() {
+        by_value.entry(variant.setting).or_default().extend(variant.processes);
+    }
+    let mut columns: BTreeMap<&str, Vec<Variant<'a>>> = BTreeMap::new();
+    for (setting, mut processes) in by_value {
+        processes.sort_unstable();
+        columns.entry(&setting.name).or_default().push(Variant { setting, processes });
+    }
+    columns.values_mut().for_each(|variants| variants.sort_by_key(|variant| variant.processes[0]));
+    columns
 }
 
 /// HOSTNAME often travels from the submitting host to every rank. That shows when one host would have two

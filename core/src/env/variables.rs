@@ -1,6 +1,9 @@
 //! The variables of one process.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
+
+use rustc_hash::FxBuildHasher;
 
 use super::secrets::{self, Secrecy};
 use crate::Result;
@@ -52,6 +55,14 @@ pub(crate) struct Sourced {
 pub struct Variables {
     /// Sorted by name, each name once.
     entries: Vec<Entry>,
+    /// A bit for the hash of each name. Checks mostly ask for names that are absent, and this spares the search.
+    present: [u64; 32],
+}
+
+/// The word and the bit of a name in [`Variables::present`].
+fn presence(name: &str) -> (usize, u64) {
+    let hash = FxBuildHasher.hash_one(name);
+    ((hash >> 6) as usize % 32, 1 << (hash % 64))
 }
 
 impl Variables {
@@ -65,7 +76,11 @@ impl Variables {
     /// The names must be distinct.
     pub(super) fn from_entries(mut entries: Vec<Entry>) -> Self {
         entries.sort_unstable_by(|a, b| a.setting.name.cmp(&b.setting.name));
-        Self { entries }
+        let mut present = [0; 32];
+        for (word, bit) in entries.iter().map(|entry| presence(&entry.setting.name)) {
+            present[word] |= bit;
+        }
+        Self { entries, present }
     }
 
     /// The value of a variable, if it is set and known.
@@ -84,6 +99,10 @@ impl Variables {
     }
 
     fn entry(&self, name: &str) -> Option<&Entry> {
+        let (word, bit) = presence(name);
+        if self.present[word] & bit == 0 {
+            return None;
+        }
         let index = self.entries.binary_search_by(|entry| (*entry.setting.name).cmp(name)).ok()?;
         Some(&self.entries[index])
     }
@@ -142,6 +161,6 @@ impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Variables {
         let last_values: std::collections::BTreeMap<String, String> =
             pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         let settings = last_values.iter().map(|(name, value)| Setting::new(name, value, Certainty::Known));
-        Self { entries: settings.map(|setting| Entry { setting: Arc::new(setting), line: None }).collect() }
+        Self::from_entries(settings.map(|setting| Entry { setting: Arc::new(setting), line: None }).collect())
     }
 }

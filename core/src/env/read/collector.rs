@@ -69,7 +69,8 @@ pub(super) struct Collector<'a> {
     pending: Option<Entries>,
     pending_host: Option<String>,
     first_name: Option<Arc<str>>,
-    last_name: Option<Arc<str>>,
+    /// The hash of the name that was listed last.
+    last_name: u64,
     /// The lines of several processes are mixed or sorted, so no dump of this stream is whole.
     is_shuffled: bool,
     last_shape: &'static str,
@@ -90,11 +91,11 @@ impl<'a> Collector<'a> {
             paste,
             pool,
             dump: Dump::default(),
-            settled: Entries::default(),
+            settled: Entries::with_capacity_and_hasher(stream.filled_lines().min(1024), FxBuildHasher),
             pending: None,
             pending_host: None,
             first_name: None,
-            last_name: None,
+            last_name: 0,
             is_shuffled: false,
             last_shape: "",
             directives: 0,
@@ -159,7 +160,8 @@ impl<'a> Collector<'a> {
     pub fn list(&mut self, found: Found<'_>) {
         let Some(entry) = self.entry(&found) else { return };
         let name = entry.setting.name.clone();
-        let repeats_the_last = self.last_name.replace(name.clone()).is_some_and(|last| last == name);
+        let repeats_the_last =
+            std::mem::replace(&mut self.last_name, FxBuildHasher.hash_one(&name)) == self.last_name;
         self.is_shuffled |= repeats_the_last && self.settled.len() > 1;
         if self.pending.as_ref().is_some_and(|pending| pending.contains_key(&name)) {
             self.settle();

@@ -60,6 +60,10 @@ impl Stream {
         self.text.push('\n');
     }
 
+    pub fn filled_lines(&self) -> usize {
+        self.lines.len()
+    }
+
     /// The line number of a slice of this stream, and its offset in the input.
     pub fn locate(&self, part: &str) -> (u32, usize) {
         let at = offset(part, &self.text) as u32;
@@ -216,7 +220,7 @@ pub(super) fn split<'a>(text: &'a str, mut file: Option<&'a str>) -> Result<Vec<
     let mut streams: Vec<Stream> = Vec::new();
     let mut by_label = FxHashMap::default();
     let mut hosts = FxHashSet::default();
-    let mut open_mpi_pads = None;
+    let (mut open_mpi_pads, mut last) = (None, None);
     let mut tags: Vec<Tag<'a>> = Vec::new();
     let (mut section, mut filled_lines, mut is_after_header) = (0, 0, false);
     for (line, number) in text.lines().zip(1..) {
@@ -234,9 +238,8 @@ pub(super) fn split<'a>(text: &'a str, mut file: Option<&'a str>) -> Result<Vec<
             line = tag.rest.strip_prefix(' ').filter(|_| is_padded).unwrap_or(tag.rest);
             tags.push(tag);
         }
-        let key: [&str; MOST_STACKED] =
-            std::array::from_fn(|index| tags.get(index).map_or("", |tag| tag.text));
-        let index = *by_label.entry((section, key)).or_insert_with(|| {
+        let key = (section, std::array::from_fn::<_, MOST_STACKED, _>(|at| tags.get(at).map(|tag| tag.text)));
+        let add_stream = || {
             let label = Label {
                 text: tags.first().map(|tag| tag.text).or(file).unwrap_or_default().to_owned(),
                 rank: tags.iter().rev().find_map(|tag| tag.rank),
@@ -245,7 +248,11 @@ pub(super) fn split<'a>(text: &'a str, mut file: Option<&'a str>) -> Result<Vec<
             let label_shape = tags.first().map(|tag| tag.shape).or(is_after_header.then_some("file headers"));
             streams.push(Stream { label, label_shape, ..Stream::default() });
             streams.len() - 1
-        });
+        };
+        // A process writes many lines at once.
+        let same_as_last = last.filter(|(last_key, _)| *last_key == key).map(|(_, index)| index);
+        let index = same_as_last.unwrap_or_else(|| *by_label.entry(key).or_insert_with(add_stream));
+        last = Some((key, index));
         streams[index].push(line, text, number);
         filled_lines += u64::from(!line.is_empty());
         limits::enforce(filled_lines, MOST_LINES, "lines")?;

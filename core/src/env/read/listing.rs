@@ -109,7 +109,7 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
         }
     }
     // The lines of a key would otherwise be skipped, or taken for variables when they end in `=`.
-    let value = if value.contains("-----BEGIN") { with_rest_of_key(value, line.onward) } else { value };
+    let value = if value.ends_with("-----") { with_rest_of_key(value, line.onward) } else { value };
     collector.list(Found::known(ENV, name, value, value));
     Some(offset(value, line.onward) + value.len())
 }
