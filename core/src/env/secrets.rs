@@ -175,11 +175,8 @@ fn rest_of_pem_block(after: &str) -> usize {
 
 /// The password of `://user:password@host`.
 fn password_in_url(after_scheme: &str) -> Option<(Range<usize>, Secrecy)> {
-    const LONGEST_AUTHORITY: usize = 4096;
-    let rest = after_scheme.strip_prefix("://")?;
-    let is_in_url =
-        |(at, c): &(usize, char)| *at < LONGEST_AUTHORITY && !c.is_whitespace() && !"\"'\0".contains(*c);
-    let url = &rest[..rest.char_indices().find(|it| !is_in_url(it)).map_or(rest.len(), |(at, _)| at)];
+    let rest = after_scheme.strip_prefix("://")?.split("://").next()?;
+    let url = rest.split(|c: char| c.is_whitespace() || "\"'\0".contains(c)).next()?;
     let authority = url.split('/').next()?;
     // People leave a slash in a password unescaped. What follows the colon is then no port.
     let with_slash = || {

@@ -6,8 +6,8 @@ use super::job::Job;
 use super::launcher::Placement;
 use super::variables::{Certainty, Sourced};
 use super::{Variables, scheduler};
-use crate::Error;
-use crate::hosts::Hosts;
+use crate::hosts::{HostList, Hosts};
+use crate::{Error, limits};
 
 const STATED_NODES: [&str; 4] = ["NNODES", "GROUP_WORLD_SIZE", "CROSS_SIZE", "PET_NNODES"];
 const STATED_RANKS: [&str; 6] = [
@@ -55,16 +55,29 @@ pub(super) struct Size {
 impl Size {
     /// `allocation` stands in for a host file that the variables only name.
     pub fn of(job: &Job<'_>, allocation: Option<&Hosts>) -> Self {
+        Self::within(job, allocation, limits::HOSTS)
+    }
+
+    /// Host lists longer than `most_hosts` are no evidence, so that many jobs cannot add up past the limit.
+    pub fn within(job: &Job<'_>, allocation: Option<&Hosts>, most_hosts: usize) -> Self {
         let variables = job.lead().variables;
+        let count = |list: &str| HostList::parse(list).map_or(0, |list| list.count());
+        let slurm_lists = ["SLURM_STEP_NODELIST", "SLURM_JOB_NODELIST", "SLURM_NODELIST"]
+            .map(|name| variables.get(name).map(count));
+        let cobalt_ids = variables.get("COBALT_PARTNAME").map(|ids| count(&format!("n[{ids}]")));
+        let lists_fit =
+            slurm_lists.into_iter().chain([cobalt_ids]).flatten().all(|hosts| hosts <= most_hosts);
+        let no_files = |_: &str| Err(Error::new("a dump holds no files"));
         let listed =
-            || Hosts::of_allocation(variables, &|_| Err(Error::new("a dump holds no files"))).ok().flatten();
+            || lists_fit.then(|| Hosts::of_allocation(variables, &no_files).ok().flatten()).flatten();
+        let step = lists_fit.then(|| step_hosts(variables)).flatten();
         let allocation = allocation
             .cloned()
             .or_else(listed)
             .filter(|_| !variables.has("FLUX_URI"))
             .or_else(|| sagemaker_hosts(variables));
         let ranks = ranks(job);
-        let granted = granted_nodes(job, allocation.as_ref());
+        let granted = granted_nodes(job, step.iter().chain(&allocation));
         let granted_nodes = granted.first().cloned();
 
         let hosts = job.hosts().len();
@@ -120,14 +133,13 @@ fn ranks(job: &Job<'_>) -> Vec<Evidence> {
     ranks
 }
 
-fn granted_nodes(job: &Job<'_>, allocation: Option<&Hosts>) -> Vec<Evidence> {
+fn granted_nodes<'a>(job: &Job<'_>, lists: impl Iterator<Item = &'a Hosts>) -> Vec<Evidence> {
     let lead = job.lead();
     let counts = scheduler::node_counts(lead.variables)
         .into_iter()
         .map(|count| Evidence::stated(count, lead.variables));
     let asked = lead.dump.script.as_ref().and_then(|script| script.nodes.clone());
-    let step = step_hosts(lead.variables);
-    let lists = step.iter().chain(allocation).filter_map(|hosts| Evidence::new(hosts.count(), &hosts.source));
+    let lists = lists.filter_map(|hosts| Evidence::new(hosts.count(), &hosts.source));
     counts.chain(asked.map(|(value, source)| Evidence { value, source })).chain(lists).collect()
 }
 

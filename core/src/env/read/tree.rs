@@ -126,7 +126,7 @@ fn bare(text: &str) -> Option<Scalar<'_>> {
         word.parse::<f64>().is_ok() || ["true", "false", "null", "True", "False", "None"].contains(&word);
     let is_ended = text[word.len()..].trim_start().starts_with([',', '}', ']']);
     ((is_value || word == "...") && is_ended)
-        .then(|| Scalar { text: Cow::Borrowed(if is_value { word } else { "" }), written: word })
+        .then_some(Scalar { text: Cow::Borrowed(if is_value { word } else { "" }), written: word })
 }
 
 /// A string in either kind of quotes, with the escapes of Python and JSON. It must end on its line.

@@ -20,7 +20,7 @@ use super::size::Size;
 use crate::checks::Check;
 use crate::node::Node;
 use crate::text::{quoted, shorten};
-use crate::{Finding, Severity};
+use crate::{Finding, Severity, limits};
 
 /// `hygiene` is last, since `nccl-leftover` keeps quiet about what other checks have named.
 const RULES: [&[Rule]; 9] = [
@@ -151,7 +151,8 @@ pub(crate) fn checks() -> Vec<Check> {
 
 /// One finding for each check that fires in any job, the most serious first. `size` is the first job's.
 pub(super) fn run(jobs: &[Job<'_>], size: &Size, node: Option<&Node>) -> Vec<Finding> {
-    let other_sizes: Vec<Size> = jobs[1..].iter().map(|job| Size::of(job, None)).collect();
+    let other_sizes: Vec<Size> =
+        jobs[1..].iter().map(|job| Size::within(job, None, limits::HOSTS / jobs.len())).collect();
     let mut named = FxHashSet::default();
     let mut findings = Vec::new();
     for rule in rules() {
