@@ -29,7 +29,7 @@ use crate::hosts::Hosts;
 use crate::node::Cluster;
 use crate::plan::options::words;
 use crate::plan::roster::with_caveats;
-use crate::plan::tally::{self, Tally};
+use crate::plan::tally::{self, Spot, Tally};
 use crate::plan::{Plan, json};
 use crate::text::clean;
 use crate::{Error, Result};
@@ -111,7 +111,7 @@ fn format_of(text: &str) -> Option<&'static Format> {
 /// A plan with a finding of severity error is fit to be shown, but not to be launched.
 pub fn check(text: &str, nodes: Option<&Cluster>, options: &Options) -> Result<Plan> {
     if Plan::recognises(text) {
-        return check_plan_file(text);
+        return check_plan_file(text, nodes.is_some() || *options != Options::default());
     }
     let text = clean(text);
     let format = format_of(&text).ok_or_else(|| {
@@ -145,12 +145,18 @@ pub fn check(text: &str, nodes: Option<&Cluster>, options: &Options) -> Result<P
 }
 
 /// The findings that the file holds are of the plan as it was made, so the audit's replace them.
-fn check_plan_file(text: &str) -> Result<Plan> {
+fn check_plan_file(text: &str, has_other_facts: bool) -> Result<Plan> {
     let mut tally = Tally::default();
     let seating = json::read::seating(text, &mut tally)?;
     seating.find_gaps(&mut tally);
     seating.audit_seats(&mut tally, |_, _| true);
     seating.audit_gpus(&mut tally);
+    if has_other_facts {
+        let check = Check { fix: "to change them, edit the file or plan again", ..reading::ASSUMED };
+        tally.add(&check, (), Spot { rank: None, line: None }, || {
+            "a plan file describes its own nodes and hosts, so those given beside it were not used".to_owned()
+        });
+    }
     let mut plan = seating.plan;
     plan.findings = with_caveats(tally.findings("rank"), &plan);
     Ok(plan)

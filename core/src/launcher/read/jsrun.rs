@@ -148,7 +148,7 @@ impl Job {
             command.ranks.map_or(u64::from(sets) * u64::from(command.ranks_per_set.unwrap_or(1)), u64::from);
         limits::enforce(ranks.max(sets.into()), limits::RANKS, "ranks")?;
         limits::enforce(sets.div_ceil(per_host).into(), limits::HOSTS, "hosts")?;
-        if command.per_host.is_some() && sets % per_host != 0 {
+        if command.per_host.is_some() && !sets.is_multiple_of(per_host) {
             return Err(Error::new(format!(
                 "-r {per_host} does not divide the job's {}",
                 counted(sets, "resource set")

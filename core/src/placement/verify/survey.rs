@@ -94,12 +94,12 @@ impl<'a> Survey<'a> {
             let (seat, view) = *known.entry((roster.blank_of(host).0, sighting.state)).or_insert_with(|| {
                 let (state, node) = (self.observed.state(&sighting), &roster.blank_of(host).1.node);
                 let gpus = state.gpus_on(node);
-                let starts_at_0 =
-                    gpus.as_ref().is_some_and(|gpus| gpus.iter().zip(0..).all(|(gpu, index)| gpu.0 == index));
-                all_see_the_first &= starts_at_0 && gpus.as_ref().is_some_and(|gpus| !gpus.is_empty());
-                all_see_all &= gpus
-                    .as_ref()
-                    .is_some_and(|gpus| gpus.iter().eq(node.gpus().iter().map(|gpu| &gpu.index)));
+                let is_first = |gpus: &&Vec<GpuIndex>| {
+                    gpus.iter().eq(node.gpus().iter().map(|gpu| &gpu.index).take(gpus.len()))
+                };
+                let first_few = gpus.as_ref().filter(is_first).map(Vec::len);
+                all_see_the_first &= first_few > Some(0);
+                all_see_all &= first_few == Some(node.gpus().len());
                 let seat = Seat {
                     cpus: state.cpus.clone(),
                     gpus: gpus.clone().unwrap_or_default(),

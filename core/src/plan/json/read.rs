@@ -4,11 +4,12 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Document, HostRun, MARK, NodeUse, RankEntry, SCHEMA};
+use crate::checks::Check;
 use crate::hosts::HostList;
 use crate::node::Node;
 use crate::plan::checks::{CPU_ABSENT, GPU_ABSENT, HOSTS_UNDERUSED, RANK_MISSING, RANK_REPEATED};
 use crate::plan::roster::{Entry, Roster, Seating};
-use crate::plan::tally::{self, Tally};
+use crate::plan::tally::{Spot, Tally};
 use crate::plan::{Layout, Plan, Seat};
 use crate::text::{clean, counted, quoted};
 use crate::{Error, Finding, Result, Severity, limits};
@@ -211,14 +212,13 @@ pub(crate) fn seating(text: &str, tally: &mut Tally) -> Result<Seating> {
             }
         }
     }
-    let mut plan = document.label(plan);
     if plan.host_count() < listed_hosts {
-        let empty = counted(listed_hosts - plan.host_count(), "host");
-        let finding = HOSTS_UNDERUSED.finding(format!("`hosts` lists {empty} that no rank is on"));
-        plan.findings.push(finding.with_hint("add ranks to `ranks`, which alone says where they run"));
-        tally::sort(&mut plan.findings);
+        let check = Check { fix: "add ranks to `ranks`, which alone says where they run", ..HOSTS_UNDERUSED };
+        tally.add(&check, (), Spot { rank: None, line: None }, || {
+            format!("`hosts` lists {} that no rank is on", counted(listed_hosts - plan.host_count(), "host"))
+        });
     }
-    Ok(Seating { plan, lines })
+    Ok(Seating { plan: document.label(plan), lines })
 }
 
 fn enrol(entry: RankEntry<'_>, line: u32, roster: &mut Roster) -> Result<()> {
@@ -263,6 +263,13 @@ mod tests {
         assert_eq!(plan.ranks().nth(2).unwrap().cpus().to_string(), "0-83");
         assert_eq!(plan.layouts.len(), 2);
         assert_eq!((plan.findings[0].check.as_str(), plan.findings[0].line), ("cpus-shared", Some(5)));
+    }
+
+    #[test]
+    fn a_host_that_was_added_without_ranks_is_pointed_out() {
+        let plan = edited(r#""names":"a,b""#, r#""names":"a,b,c""#).unwrap();
+        assert_eq!(plan.host_count(), 2);
+        assert!(plan.findings.iter().any(|finding| finding.message.contains("1 host that no rank is on")));
     }
 
     #[test]
