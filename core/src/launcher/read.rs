@@ -121,6 +121,7 @@ pub fn check(text: &str, nodes: Option<&Cluster>, options: &Options) -> Result<P
              a jsrun command or a plan file",
         )
     })?;
+    require_no_script(&text, format)?;
     let nodes = nodes.ok_or_else(|| {
         Error::new(format!("{} does not describe the node that it is for", format.title))
             .with_hint("pass --node with a preset, a file or a shape")
@@ -142,6 +143,18 @@ pub fn check(text: &str, nodes: Option<&Cluster>, options: &Options) -> Result<P
         }
     }
     Ok(found.plan)
+}
+
+/// A script's variables and `#BSUB` lines bear on a rankfile in it, so that cannot be read by itself.
+fn require_no_script(text: &str, format: &Format) -> Result<()> {
+    let mut above = text.lines().map(str::trim).take_while(|line| !(format.recognises)(line));
+    let opens_a_file = |line: &str| line.contains("cat ") && line.contains("<<") && !line.starts_with('#');
+    match above.position(opens_a_file).filter(|_| format.title != jsrun::FORMAT.title) {
+        Some(index) => Err(Error::new(format!("this is a script that writes {}", format.title))
+            .with_hint("check the file that it writes, with the job's --smt")
+            .at_line(index + 1)),
+        None => Ok(()),
+    }
 }
 
 /// The findings that the file holds are of the plan as it was made, so the audit's replace them.

@@ -211,6 +211,7 @@ fn what_cannot_be_read_at_all_is_refused() {
         ("rank: 0-4000000000: { host: 1; cpu: 0 }", "limit"),
         ("4000000000 : { host: 1; cpu: 0 }", "limit"),
         ("rank 0=a slot=0\nrank 1=+n0 slot=1", "by name and others by index"),
+        ("cat >f <<E\nrank 0=a slot=0\nE", "a script that writes"),
         ("jsrun -n $N ./app", "expands nothing"),
         ("jsrun -n7 -r7 -g1", "too few"),
         ("jsrun -n7 -r6", "does not divide"),
