@@ -1,0 +1,14 @@
+//! Environment dumps in every shape, their diagnosis and their masking.
+#![no_main]
+
+use rankplan_core::env::{Dumps, Options, mask_secrets};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    mask_secrets(text);
+    let Ok(dumps) = Dumps::parse(&[("", text)]) else { return };
+    let _ = (dumps.count_nodes(None), dumps.count_ranks(), dumps.count_gpus(None));
+    let diagnosis = dumps.diagnose(&Options::default()).unwrap();
+    rankplan_fuzz::draw(&diagnosis.report());
+    diagnosis.to_json();
+    diagnosis.to_log();
+});
