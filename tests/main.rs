@@ -4,6 +4,8 @@ mod audit;
 mod environment;
 mod hosts;
 mod launch;
+mod limits;
+mod manual;
 mod nodes;
 mod plan;
 mod support;

@@ -1,0 +1,93 @@
+//! Input past a limit is refused by name, with 1 GiB of memory and few seconds of CPU time.
+
+use std::fs;
+use std::process::Command;
+
+use crate::support::{BINARY, Ran, have, have_namespaces, run};
+
+/// Runs a shell line in which `$0` is the binary. The time limit only ends a runaway.
+fn capped(line: &str) -> Ran {
+    let mut shell = Command::new("bash");
+    shell
+        .args(["-c", &format!("ulimit -v 1048576 -t 60; {line}"), BINARY])
+        .env_clear()
+        .env("PATH", "/usr/sbin:/usr/bin:/bin");
+    run(&mut shell, "")
+}
+
+#[test]
+fn large_numbers_are_refused_before_anything_is_expanded() {
+    for (line, cause) in [
+        ("$0 hosts expand 'a[1-999999]b[1-999999]'", "limit of 1048576 hosts"),
+        ("$0 plan --node summit -N 4000000000", "limit of 1048576 hosts"),
+        ("$0 plan --node summit --hosts 'n[1-1000000]:42'", "limit of 16777216 ranks"),
+        ("$0 plan --node summit --hosts a:99999999999", "limit of 16777216 ranks"),
+        ("$0 plan --node summit --hosts a --reserve 0-4000000000", "limit of 8192 CPUs"),
+        ("$0 node cores=9000", "limit of 8192 CPUs"),
+        ("$0 node cores=8,gpus=999", "limit of 256 GPUs"),
+        ("echo 'SLURM_JOB_NODELIST=n[1-9999999999]' | $0 hosts count --env -", "limit of 1048576 hosts"),
+        (
+            "echo 'rank: 0-4000000000: { host: 1; cpu: {0} }' | $0 check - --node summit",
+            "limit of 16777216 ranks",
+        ),
+    ] {
+        capped(line).refused(cause);
+    }
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    capped("{ echo '<topology>'; yes '<object>' | head -n 100000; } | $0 node -").refused("limit of 128");
+    capped("{ printf '{\"A\":'; yes '[' | head -n 100000; } | $0 env -").refused("limit of 128");
+}
+
+#[test]
+fn an_endless_stream_is_refused() {
+    for reader in
+        ["hosts count -", "node -", "env -", "transports --devices -", "check - --node summit", "compare -"]
+    {
+        capped(&format!("$0 {reader} < /dev/zero")).refused("limit");
+    }
+}
+
+#[test]
+fn a_full_disk_leaves_the_old_file() {
+    if !have_namespaces() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let plan = format!("{BINARY} plan --node summit -N 9999 --format erf -o job.erf");
+    let steps = format!(
+        "mount -t tmpfs -o size=64k small $0 && cd $0 && echo old > job.erf; {plan}; echo $? $(ls -A) $(cat job.erf)"
+    );
+    let ran = run(Command::new("unshare").args(["-m", "sh", "-c", &steps]).arg(folder.path()), "");
+    assert_eq!(ran.stdout, "2 job.erf old\n");
+    assert!(ran.stderr.contains("job.erf: cannot be written: No space left"), "{ran:?}");
+}
+
+#[test]
+fn slow_work_shows_progress_on_a_terminal_only() {
+    if !have(["script"]) {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let screen = folder.path().join("screen");
+    // The input ends once the line has shown, however busy the machine is.
+    let wait = format!(
+        "echo a; for _ in $(seq 600); do grep -q 'rankplan: rea[d]' {} && break; sleep 0.1; done",
+        screen.display()
+    );
+    let line = format!("({wait}) | {BINARY} hosts count -");
+    run(
+        Command::new("script")
+            .args(["-qefc", &line])
+            .arg(&screen)
+            .env("TERM", "xterm")
+            .env("SHELL", "/bin/sh"),
+        "",
+    )
+    .ok();
+    let shown = fs::read_to_string(screen).unwrap();
+    assert!(shown.contains("rankplan: read, ") && shown.contains("\r\x1b[K1\r\n"), "{shown:?}");
+    assert_eq!(capped("(echo a; sleep 1.5) | $0 hosts count -").stderr, "");
+}

@@ -1,0 +1,107 @@
+//! The examples in the README and the docs, and the help of every command.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::support::{BINARY, assert_current, rankplan, repository, run};
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let docs = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let paths = docs
+        .chain([repository("README.md")])
+        .filter(|path| path.extension().is_some_and(|kind| kind == "md"));
+    paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+}
+
+/// Whether the lines are the wanted ones, where `...` stands for any lines.
+fn matches(wanted: &[&str], lines: &[&str]) -> bool {
+    match (wanted, lines) {
+        (["...", rest @ ..], _) => (0..=lines.len()).any(|skipped| matches(rest, &lines[skipped..])),
+        ([first, rest @ ..], [line, later @ ..]) => {
+            first.trim_end() == line.trim_end() && matches(rest, later)
+        }
+        _ => wanted.is_empty() && lines.is_empty(),
+    }
+}
+
+/// Each `$` line of a `console` block runs in a copy of `tests/data`, and must print what follows it.
+#[test]
+fn console_examples_print_what_they_show() {
+    let search_path = format!("{}:/usr/bin:/bin", Path::new(BINARY).parent().unwrap().display());
+    let mut failures = Vec::new();
+    let mut examples = 0;
+    for (path, page) in pages() {
+        let folder = tempfile::tempdir().unwrap();
+        run(Command::new("cp").arg("-r").arg(repository("tests/data/.")).arg(folder.path()), "").ok();
+        let blocks = page.split("```console").skip(1).map(|rest| rest.split("\n```").next().unwrap());
+        for example in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
+            let (line, wanted) = example.split_once('\n').unwrap_or((example, ""));
+            let mut shell = Command::new("bash");
+            let ran =
+                run(shell.args(["-c", line]).current_dir(&folder).env_clear().env("PATH", &search_path), "");
+            let printed = ran.stdout + &ran.stderr;
+            if !matches(
+                &Vec::from_iter(wanted.trim_end().lines()),
+                &Vec::from_iter(printed.trim_end().lines()),
+            ) {
+                failures.push(format!("{}: $ {line}\n{printed}", path.display()));
+            }
+            examples += 1;
+        }
+    }
+    assert!(examples > 10 && failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn links_between_pages_lead_somewhere() {
+    for (path, page) in pages() {
+        let targets = page.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        for target in targets.filter(|target| !target.contains("://")) {
+            assert!(path.with_file_name(target).exists(), "{}: {target}", path.display());
+        }
+    }
+}
+
+#[test]
+fn every_commands_help_has_an_example_and_is_in_the_manual() {
+    let overview = rankplan("--help").ok();
+    let listed = overview.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap();
+    let names = listed
+        .lines()
+        .filter(|line| !line.starts_with("   "))
+        .filter_map(|line| line.split_whitespace().next());
+    let mut page = format!("# Commands\n\n{COMMANDS_INTRODUCTION}\n```text\n{overview}```\n");
+    for name in names.filter(|&name| name != "help") {
+        let help = rankplan(&format!("{name} -h")).ok();
+        assert!(
+            help.split_once("\nExample")
+                .is_some_and(|(_, examples)| examples.contains(&format!("rankplan {name}"))),
+            "{help}"
+        );
+        page += &format!("\n## {name}\n\n```text\n{help}```\n");
+    }
+    assert_current("docs/commands.md", &page);
+}
+
+const COMMANDS_INTRODUCTION: &str = "\
+This page is generated from `rankplan COMMAND -h`.
+
+Results go to standard output and notes to standard error. `-` names standard input. `-o FILE` writes by rename, so a
+failure leaves the old file. Every JSON document starts with `\"schema\": \"rankplan.KIND/1\"`; CPU sets in it are OS
+numbers, and what is unknown is `null`.
+";
+
+#[test]
+fn man_pages_and_completions_are_generated() {
+    let folder = tempfile::tempdir().unwrap();
+    rankplan(&format!("generate man {}", folder.path().display())).ok();
+    assert!(
+        fs::read_to_string(folder.path().join("rankplan-plan.1")).unwrap().contains("ranks\\-per\\-node")
+    );
+    let script = rankplan("generate completions bash").ok();
+    let offered = format!(
+        "{script}\nCOMP_WORDS=(rankplan wher); COMP_CWORD=1; _rankplan rankplan wher rankplan; echo $COMPREPLY"
+    );
+    assert_eq!(run(&mut Command::new("bash"), offered).ok(), "whereami\n");
+}
