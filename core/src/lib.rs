@@ -23,6 +23,7 @@ pub mod node;
 pub mod placement;
 pub mod plan;
 pub mod ucx;
+pub mod workspace;
 
 pub use cpu::{CpuSet, OsCpu};
 pub use error::{Error, Result};

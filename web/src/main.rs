@@ -1,1 +1,16 @@
-fn main() {}
+//! The rankplan page. It draws what `rankplan-core` computes, and decides nothing itself.
+
+mod app;
+mod browser;
+mod environment;
+mod intake;
+mod node;
+mod plan;
+mod store;
+mod transports;
+mod widgets;
+
+fn main() {
+    let root = gloo::utils::document().get_element_by_id("app").expect("index.html has the element");
+    yew::Renderer::<app::App>::with_root(root).render();
+}

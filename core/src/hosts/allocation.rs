@@ -68,6 +68,20 @@ pub(crate) fn launch_node(variables: &Variables) -> Option<String> {
         .then(|| hosts.names.get(0).to_owned())
 }
 
+/// Just the variables that [`read`] looks at, as `env` prints them.
+pub(crate) fn allocation_lines(variables: &Variables) -> String {
+    let names = SOURCES
+        .iter()
+        .map(|&(name, _)| name)
+        .chain(["SLURM_JOB_CPUS_PER_NODE"])
+        .chain(jsrun_marker(variables));
+    let line = |name: &str| {
+        let value = variables.get(name)?.split_whitespace().collect::<Vec<_>>().join(" ");
+        Some(format!("{name}={value}\n"))
+    };
+    names.filter_map(line).collect()
+}
+
 /// The variable that shows IBM's CSM or its job step manager. Plain LSF has neither.
 fn jsrun_marker(variables: &Variables) -> Option<&str> {
     variables

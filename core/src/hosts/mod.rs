@@ -8,7 +8,7 @@ mod names;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use allocation::{launch_node, slurm_counts, starts_like_a_launch_node};
+pub(crate) use allocation::{allocation_lines, launch_node, slurm_counts, starts_like_a_launch_node};
 pub(crate) use fold::fold;
 pub use list::HostList;
 pub(crate) use names::{Names, validate_name};

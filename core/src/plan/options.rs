@@ -183,14 +183,6 @@ pub struct Reserve {
     pub(crate) lifts_the_nodes_own: bool,
 }
 
-impl Reserve {
-    /// Keeps these CPUs free, or releases them if they already are.
-    pub fn toggle(&mut self, cpus: &CpuSet) {
-        self.cpus =
-            if self.cpus.intersects(cpus) { self.cpus.difference(cpus) } else { self.cpus.union(cpus) };
-    }
-}
-
 impl FromStr for Reserve {
     type Err = Error;
 

@@ -61,7 +61,7 @@ impl Plan {
         y += self.draw_strip(&mut canvas, &groups, y, inner) + 12.0;
         for ((share, hosts), place) in groups.iter().take(MOST_GROUPS).zip(0..) {
             let ranks = counted(share.ranks, "rank") + if hosts.len() > 1 { " each" } else { "" };
-            let letter = if groups.len() > 1 { format!("{}  ", letter(place)) } else { String::new() };
+            let letter = if groups.len() > 1 { format!("{} · ", letter(place)) } else { String::new() };
             canvas.text(
                 MARGIN,
                 y + 13.0,
@@ -84,6 +84,21 @@ impl Plan {
         }
         y += node::draw_legend(&mut canvas, options.numbers, (MARGIN, y), inner);
         canvas.into_document(width, y + MARGIN, &format!("The cores, GPUs and NICs of {job}"))
+    }
+
+    /// What the ranks with this [seat id](Rank::seat_id) have, and why, in one line.
+    pub fn describe_seat(&self, seat_id: u64) -> Option<String> {
+        let (layout, local_rank) = (self.layouts.get((seat_id >> 32) as usize)?, seat_id as u32);
+        let seat = layout.seats.get(local_rank as usize)?;
+        let parts = [
+            Some(format!("{}, OS CPUs {}", counted(seat.core_count(&layout.node), "core"), seat.cpus)),
+            seat.nic.as_ref().map(|nic| format!("NIC {nic}")),
+            Some(seat.reason.clone()),
+        ];
+        Some(format!(
+            "Local rank {local_rank}: {}",
+            parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+        ))
     }
 
     /// For each table of [`report`](Self::report) that lists ranks, the seat id of each row.
@@ -119,13 +134,13 @@ impl Plan {
             let group =
                 groups.iter().take(MOST_GROUPS).position(|(share, _)| is_even && *share == stretch[0]);
             let mark = if groups.len() > 1 { group.map_or('?', letter).to_string() } else { String::new() };
-            let whole = format!("{mark}  {names}: {ranks}");
+            let names = if mark.is_empty() { names } else { format!("{mark} · {names}") };
+            let whole = format!("{names}: {ranks}");
 
-            canvas.open("", whole.trim());
+            canvas.open("", &whole);
             canvas.rectangle(Rectangle { x, y, width: cell - 2.0, height: HEIGHT }, canvas::HOST);
-            let labels = [whole.clone(), format!("{mark}  {names}"), mark];
-            let label =
-                labels.iter().map(|label| label.trim()).find(|label| Ink::Device.width(label) + 4.0 < cell);
+            let labels = [whole.clone(), names, mark];
+            let label = labels.iter().map(String::as_str).find(|label| Ink::Device.width(label) + 4.0 < cell);
             canvas.text(x + cell / 2.0 - 1.0, y + 15.0, Ink::Device, label.unwrap_or(""), cell);
             canvas.close();
             x += cell;

@@ -3,7 +3,7 @@
 use super::devices::Origin;
 use super::endpoint::EndpointTable;
 use super::settings::list_variables;
-use super::tables::{ENDPOINT_HEADER, NCCL_TITLE, UNAVAILABLE, device_label, endpoint_cells};
+use super::tables::{ENDPOINT_HEADER, NCCL_TITLE, UNAVAILABLE, endpoint_cells};
 use super::transports::VersionSource;
 use super::version::KNOWN;
 use super::{ErrorMode, Memory, Transports, lanes};
@@ -22,12 +22,34 @@ impl Transports {
         let mut table = Table::new(self.transports_title(), header);
         for entry in self.entries() {
             let state = if entry.auxiliary { "set-up only" } else { state(entry.enabled) };
-            let (device, causes) =
-                (device_label(&entry.device, &entry.system_device), self.shown(&entry.disabled_by));
+            let (device, causes) = (entry.label(), self.shown(&entry.disabled_by));
             table.push([entry.kind, &entry.component, &entry.transport, &device, state, &causes]);
         }
         self.devices.unavailable().for_each(|component| table.push([UNAVAILABLE, component, "", "", "", ""]));
         report.table(table.without_empty_columns());
+        self.add_endpoints(&mut report);
+        let mut table = Table::new(NCCL_TITLE, ["Type", "Device", "State", "Disabled by"]);
+        for device in &self.nccl {
+            table.push([
+                device.kind(),
+                &device.name,
+                state(device.enabled),
+                &self.shown(&device.disabled_by),
+            ]);
+        }
+        report.table(table.without_empty_columns());
+        report.findings(self.findings());
+        report
+    }
+
+    /// Only the endpoint tables, with what their prediction assumes.
+    pub fn endpoint_report(&self) -> Report {
+        let mut report = Report::default();
+        self.add_endpoints(&mut report);
+        report
+    }
+
+    fn add_endpoints(&self, report: &mut Report) {
         for (heading, tables) in self.endpoint_sections() {
             report.text(heading);
             for table in tables {
@@ -41,18 +63,6 @@ impl Transports {
                 }
             }
         }
-        let mut table = Table::new(NCCL_TITLE, ["Type", "Device", "State", "Disabled by"]);
-        for device in &self.nccl {
-            table.push([
-                device.kind(),
-                &device.name,
-                state(device.enabled),
-                &self.shown(&device.disabled_by),
-            ]);
-        }
-        report.table(table.without_empty_columns());
-        report.findings(self.findings());
-        report
     }
 
     fn shown(&self, causes: &[String]) -> String {
@@ -78,7 +88,7 @@ impl Transports {
     }
 
     /// Where the release, the devices and the marks came from.
-    pub(super) fn introduction(&self) -> String {
+    pub fn introduction(&self) -> String {
         let source = match self.version_source {
             VersionSource::Given => "as given",
             VersionSource::Text => "as the input says",

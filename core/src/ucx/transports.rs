@@ -42,6 +42,13 @@ pub(super) enum VersionSource {
     Assumed,
 }
 
+impl Entry {
+    /// The device as UCX's table shows it, such as `ib0 (mlx5_0)`.
+    pub fn label(&self) -> String {
+        super::tables::device_label(&self.device, &self.system_device)
+    }
+}
+
 /// What UCX and NCCL will enable, the lanes that UCX is likely to use, and what is wrong.
 #[derive(Clone, Debug)]
 pub struct Transports {

@@ -121,7 +121,7 @@ impl Canvas {
         let (width, height, description) = (whole(width), whole(height), escaped(description));
         format!(
             r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" height="{height}" role="img" aria-label="{description}" font-family="system-ui, sans-serif" text-anchor="middle">
-<defs><pattern id="hatch" width="6" height="6" patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><path d="M0 3h6" stroke="#8d96a3" stroke-opacity="0.45" stroke-width="2"/></pattern></defs>
+<defs><pattern id="hatch" width="6" height="6" patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><path d="M0 3h6" stroke="#8d96a3" stroke-opacity="0.3" stroke-width="2"/></pattern></defs>
 <rect class="ground" width="{width}" height="{height}" fill="#ffffff"/>
 {}</svg>
 "##,

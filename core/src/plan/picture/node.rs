@@ -9,7 +9,7 @@ use super::seat_id;
 use crate::launcher::CpuIndex;
 use crate::node::Core;
 use crate::plan::{Layout, Plan, Seat, Share};
-use crate::text::{numbered, ranges, shorten};
+use crate::text::{numbered, shorten};
 use crate::{CpuSet, OsCpu};
 
 const RANK_HEIGHT: f32 = 16.0;
@@ -120,7 +120,8 @@ impl Host<'_> {
                 format!("shared by {}", numbered("local rank", ranks.clone())),
             ),
         };
-        let attributes = format!(r#" data-cpus="{}"{}"#, core.cpus, self.seats_attribute(&ranks));
+        let cpus: Vec<String> = core.cpus.iter().map(|cpu| cpu.to_string()).collect();
+        let attributes = format!(r#" data-cpus="{}"{}"#, cpus.join(" "), self.seats_attribute(&ranks));
         canvas.open(&attributes, &format!("OS CPUs {}: {state}", core.cpus));
         canvas.rectangle(area, paint);
         let middle = area.x + area.width / 2.0;
@@ -163,7 +164,9 @@ impl Host<'_> {
             self.seats.iter().zip(0..).filter(|(seat, _)| uses(seat)).map(|(_, rank)| rank).collect();
         let label = match device {
             Device::Gpu(gpu) if ranks.is_empty() => format!("GPU {} idle", gpu.index),
-            Device::Gpu(gpu) => format!("GPU {} → {}", gpu.index, shorten(&ranges(ranks.clone()), 9)),
+            Device::Gpu(gpu) => {
+                format!("GPU {}: {}", gpu.index, shorten(&numbered("rank", ranks.clone()), 14))
+            }
             Device::Nic(nic) => shorten(&nic.name, 16).into_owned(),
         };
         (label, ranks)

@@ -1,0 +1,90 @@
+// Themes, widths, the keyboard, and another browser.
+
+import assert from "node:assert/strict";
+import { test as plainTest } from "node:test";
+
+import axe from "axe-core";
+import puppeteer from "puppeteer-core";
+
+import { PAGE, onPath, pageTests, press, shows, tab } from "./support.js";
+
+const test = pageTests();
+
+/** Calls `inspect` on every view, empty and with its samples. */
+async function tour(page, inspect) {
+  await inspect("plan");
+  await page.selectOption("#compare", "horovod");
+  await page.fill("#ranks-per-node", "x");
+  await inspect("plan with an error");
+  const samples = { Plan: ["Check a sample rankfile"], Environment: ["Try a sample"], Transports: ["Try a sample"], Node: ["Try a sample paste", "Try sample probes"] };
+  for (const [view, buttons] of Object.entries(samples)) {
+    await tab(page, view);
+    await inspect(view);
+    for (const button of buttons) {
+      await press(page, button);
+      await inspect(`${view}: ${button}`);
+    }
+  }
+}
+
+for (const colorScheme of ["light", "dark"]) {
+  const check = async (page) => {
+    await page.evaluate(axe.source);
+    await tour(page, async (state) => {
+      await page.mouse.move(0, 0);
+      const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
+      const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
+      assert.deepEqual(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`), [], state);
+    });
+  };
+  test(`axe finds no serious violation in the ${colorScheme} theme`, check, { colorScheme });
+}
+
+for (const width of [390, 1920]) {
+  const overflow = () => document.documentElement.scrollWidth - document.documentElement.clientWidth;
+  const check = (page) => tour(page, async (state) => assert.equal(await page.evaluate(overflow), 0, state));
+  test(`nothing sticks out at ${width} pixels`, check, { viewport: { width, height: 900 } });
+}
+
+test("the theme can be chosen", async (page) => {
+  const ground = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const light = await ground();
+  await press(page, "Theme: auto");
+  await press(page, "Theme: light");
+  assert.notEqual(await ground(), light);
+});
+
+test("the keyboard alone changes views and designs by hand", async (page) => {
+  const tabTo = async (selector) => {
+    for (let step = 0; step < 60; step++) {
+      await page.keyboard.press("Tab");
+      if (await page.evaluate((selector) => document.activeElement.matches(selector), selector)) return;
+    }
+    assert.fail(`Tab does not reach ${selector}`);
+  };
+  await tabTo("[role=tab]");
+  await page.keyboard.press("ArrowRight");
+  await page.locator("#environment").waitFor();
+  await page.keyboard.press("ArrowLeft");
+  await tabTo("#click");
+  await page.keyboard.press("ArrowDown");
+  await tabTo("#selected-cpus");
+  await page.keyboard.type("28-31");
+  await tabTo(".primary");
+  await page.keyboard.press("Enter");
+  await shows(page, "#output", "cpu: {0-31}");
+  await tabTo("tr[data-seats]");
+  await shows(page, "#why", "Local rank 0: 8 cores");
+});
+
+plainTest("it opens in Firefox", async () => {
+  const browser = await puppeteer.launch({ browser: "firefox", executablePath: onPath("firefox-esr", "firefox"), timeout: 120_000 });
+  try {
+    const page = await browser.newPage();
+    await page.goto(PAGE);
+    await page.waitForSelector("#picture svg");
+    assert.match(await page.$eval("#output", (output) => output.textContent), /rank: 11: \{ hostname: a01n02; cpu: \{140-167\}/);
+  } finally {
+    await browser.close();
+  }
+});
