@@ -1,5 +1,6 @@
 //! The `rankplan` command: files, the live machine and the terminal around `rankplan-core`.
 
+mod affinity;
 mod commands;
 mod host_source;
 mod input;

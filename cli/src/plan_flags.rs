@@ -10,6 +10,9 @@ pub fn value<T: FromStr<Err = Error>>(text: &str) -> Result<T, String> {
     text.parse().map_err(|error: Error| format!("{error}\n  hint: {}", error.hint().unwrap_or_default()))
 }
 
+/// The ids of the flags that decide who sits where, which a finished plan leaves no room for.
+pub const SEATING: [&str; 6] = ["gpus_per_rank", "cores_per_rank", "smt", "reserve", "locality", "order"];
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Layout")]
 pub struct LayoutFlags {
@@ -37,9 +40,9 @@ pub struct LayoutFlags {
     #[arg(long, value_name = "gpu|cpu", default_value_t, value_parser = value::<Order>)]
     order: Order,
 
-    /// Show a rank its own GPUs; or all, for programs that pick by local rank [default: own]
+    /// Show a rank its own GPUs; or all, for programs that pick by local rank [default: own; all with torchrun and DeepSpeed]
     #[arg(long, value_name = "own|all", value_parser = value::<GpuVisibility>)]
-    gpu_visibility: Option<GpuVisibility>,
+    pub gpu_visibility: Option<GpuVisibility>,
 }
 
 impl LayoutFlags {

@@ -44,7 +44,6 @@ exec nsenter --net="/run/netns/\$host" --uts="/run/uts/\$host" \\
     env -i $(env | grep -E '^(PATH|HOME|TMPDIR|HWLOC_\w+)=' | xargs) LD_PRELOAD=${PRELOAD:-} sh -c "\$*"
 SSH
 chmod +x bin/ssh
-export HYDRA_LAUNCHER_EXEC=$job/bin/ssh
 
 start_slurm() {
     head -c 128 /dev/urandom >/run/munge/key
@@ -82,6 +81,10 @@ CONF
     export LD_PRELOAD=${PRELOAD:-}
     until [[ $(sinfo --noheader --states=idle --format=%D) == 4 ]]; do sleep 0.2; done
 }
-[[ ${1:-} != slurm ]] || start_slurm
+if [[ ${1:-} == slurm ]]; then
+    start_slurm
+else
+    export HYDRA_LAUNCHER_EXEC=$job/bin/ssh
+fi
 
 LD_PRELOAD=${PRELOAD:-} bash -eu job.sh

@@ -1,1 +1,6 @@
-//! End-to-end tests of launch.
+//! Launching: real launchers on pretend hosts, job scripts, and `exec` and `whereami` on this machine.
+
+mod cluster;
+mod exec;
+mod launchers;
+mod scripts;

@@ -1,15 +1,21 @@
 //! `rankplan whereami`.
 
-use rankplan_core::{Error, Result};
+use rankplan_core::Result;
 
 use super::Outcome;
+use crate::output::Destination;
+use crate::{affinity, live};
 
+/// Print one JSON line: this rank's host, number, CPUs, memory nodes and GPUs
 #[derive(clap::Args)]
-#[command(hide = true)]
+#[command(after_help = "Example:\n  srun rankplan whereami | rankplan verify --plan job.json -")]
 pub struct Whereami {}
 
 impl Whereami {
     pub fn run(self) -> Result<Outcome> {
-        Err(Error::new("`whereami` is not built yet"))
+        let observation = live::worker()?.observation(affinity::memory_nodes().ok());
+        // The line goes out in one write, so that those of other ranks cannot cut into it.
+        Destination::default().write_text(&(observation.to_json() + "\n"))?;
+        Ok(Outcome::Done)
     }
 }

@@ -20,8 +20,10 @@ fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
         )));
     }
     // DeepSpeed shows a host's ranks as many GPUs as there are ranks, though the job owns them all.
-    let start =
-        Start::exec(settings, if plan.gpu_visibility == GpuVisibility::Own { "--rebind " } else { "" });
+    let start = Start::exec(
+        settings,
+        if plan.gpu_visibility == GpuVisibility::Own { "--gpu-visibility own --rebind " } else { "" },
+    );
     if !plan.relative_hosts {
         let place = settings.file("job.hosts");
         let launch =

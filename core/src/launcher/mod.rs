@@ -61,18 +61,20 @@ const LAUNCHERS: &[Launcher] = &[
 const COMMAND_BYTES: usize = 120_000;
 
 pub(crate) fn checks() -> Vec<Check> {
-    vec![
+    let own = [
         erf::RESERVE_COUNTED,
         jsrun::CORES_PREDICTED,
         lsf::BINDS_NOTHING,
         openmpi::RESERVED_SKIPPED,
         slurm::WHOLE_NODES,
         mpich::HOST_SPLIT,
+        mpich::ORDER_UNDER_SLURM,
         torchrun::ON_EVERY_HOST,
         launch::FILE_NEEDED,
         script::SCHEDULER_ASSUMED,
         script::HOSTS_NOT_REQUESTED,
-    ]
+    ];
+    [&own[..], &crate::placement::EXEC_CHECKS].concat()
 }
 
 type Express = for<'a> fn(&'a Plan, &Settings) -> Result<Launch<'a>>;

@@ -18,6 +18,14 @@ pub(super) const HOST_SPLIT: Check = Check::new(
     "use `--distribution block`, or give every host the same number of ranks",
 );
 
+pub(super) const ORDER_UNDER_SLURM: Check = Check::new(
+    "hydra-order-under-slurm",
+    Severity::Warning,
+    "Inside a Slurm job Hydra starts its daemons with srun, which sorts the hosts. The first line of the host \
+     file then goes to the first host in Slurm's order, whatever host it names.",
+    "under Slurm, list the hosts in rising order with block or cyclic ranks, or add `-launcher ssh` to mpiexec",
+);
+
 pub(super) const PROVIDES: Provides = Provides { rank: "PMI_RANK", local_rank: Some("MPI_LOCALRANKID") };
 
 /// Hydra reads a line of its host file into a buffer of 16 KiB.
@@ -59,10 +67,16 @@ fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
         require_short_lines(plan, turn, &lists)?;
         (format!("-f {}", place.word), Some(lists))
     };
-    let finding = splits_hosts.then(|| HOST_SPLIT.finding("this order needs several lines for one host"));
+    let split = splits_hosts.then(|| HOST_SPLIT.finding("this order needs several lines for one host"));
+    let stem = |host: &str| host.trim_end_matches(|c: char| c.is_ascii_digit()).len();
+    let is_rising =
+        lines(plan, turn).map(|Line { host, .. }| (&host[..stem(host)], host.len(), host)).is_sorted();
+    let reordered = (!is_rising).then(|| {
+        ORDER_UNDER_SLURM.finding("inside a Slurm job, Hydra would not keep this order of the hosts")
+    });
     Ok(Launch::starting(&command(&flags), start, settings)
         .with_file(place, move |out| write_hosts(plan, turn, lists.as_deref(), out))
-        .with_findings(finding))
+        .with_findings(split.into_iter().chain(reordered)))
 }
 
 /// Releases before 4 were not run, so ranges are written only when asked for.

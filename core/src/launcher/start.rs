@@ -4,8 +4,8 @@ use std::fmt::Write as _;
 
 use super::settings::Place;
 use super::{Settings, order};
-use crate::placement::rank_variables;
-use crate::plan::{Layout, Plan, Seat};
+use crate::placement::{rank_variables, suits_pytorch};
+use crate::plan::{GpuVisibility, Layout, Plan, Rank, Seat};
 use crate::text::shell_word;
 use crate::{Error, Result};
 
@@ -42,6 +42,9 @@ type Values = Vec<(&'static str, String)>;
 impl Start {
     /// For a launcher that can bind CPUs. None can set a variable for each rank, so a line of bash does.
     pub fn new(plan: &Plan, settings: &Settings, launcher: Provides) -> Result<Self> {
+        if settings.binds_with_exec() {
+            return Ok(Self::exec(settings, ""));
+        }
         Self::wrapped(plan, settings, launcher, |layout, seat| {
             rank_variables(layout, seat, plan.gpu_visibility)
         })
@@ -49,9 +52,13 @@ impl Start {
 
     /// For a launcher of PyTorch that cannot bind CPUs, so that the line of bash runs `taskset` too.
     pub fn with_taskset(plan: &Plan, settings: &Settings, launcher: Provides) -> Result<Self> {
+        if settings.binds_with_exec() {
+            let flags = if plan.gpu_visibility == GpuVisibility::Own { "--gpu-visibility own " } else { "" };
+            return Ok(Self::exec(settings, flags));
+        }
         Self::wrapped(plan, settings, launcher, |layout, seat| {
             let mut values = rank_variables(layout, seat, plan.gpu_visibility);
-            values.retain(|(name, _)| crate::placement::suits_pytorch(name));
+            values.retain(|(name, _)| suits_pytorch(name));
             values.push((CPUS, seat.cpus.to_string()));
             values
         })
@@ -70,14 +77,11 @@ impl Start {
         launcher: Provides,
         values: impl Fn(&Layout, &Seat) -> Values,
     ) -> Result<Self> {
-        if settings.binds_with_exec() {
-            return Ok(Self::exec(settings, ""));
-        }
         let (index, rows) = match (order::by_local_rank(plan, &values), launcher.local_rank) {
             (Ok(rows), Some(local_rank)) => (local_rank, rows),
             (Ok(rows), None) if rows.iter().all(|row| *row == rows[0]) => (launcher.rank, rows),
             _ if plan.rank_count() <= LISTED_RANKS => {
-                let row = |rank: crate::plan::Rank<'_>| values(rank.layout(), rank.seat());
+                let row = |rank: Rank<'_>| values(rank.layout(), rank.seat());
                 (launcher.rank, plan.ranks().map(row).collect())
             }
             _ => {

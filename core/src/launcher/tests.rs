@@ -179,6 +179,13 @@ fn hydra_lists_every_rank_and_repeats_a_host_only_if_it_must() {
 }
 
 #[test]
+fn hydra_warns_of_hosts_that_slurm_would_sort() {
+    let findings = |hosts| express("mpich", &plan(SMT, hosts, |_| {}), &Settings::default()).findings;
+    assert_eq!(findings("n9,n10"), []);
+    assert_eq!(findings("n2,n1")[0].check, "hydra-order-under-slurm");
+}
+
+#[test]
 fn intel_masks_are_prefixed_and_survive_a_partly_filled_host() {
     let partial = plan(SMT, "a:2,b:1", |_| {});
     assert_eq!(text("intel", &partial), "a:2\nb:1\n");

@@ -1,9 +1,16 @@
 //! Ranks at run time: binding one to its place, observing where they landed, and comparing that with a plan.
 
+mod binding;
+mod gpus;
 mod observation;
+mod seating;
 mod variables;
 mod verify;
+mod worker;
 
+pub(crate) use binding::CHECKS as EXEC_CHECKS;
+pub use binding::{Binding, Choices, MemoryPolicy};
 pub use observation::Observation;
 pub(crate) use variables::{rank_variables, suits_pytorch};
 pub use verify::{Observed, Verification};
+pub use worker::Worker;

@@ -1,6 +1,6 @@
 //! The variables that give a rank its threads, GPUs and network adapter.
 
-use crate::node::{GpuVendor, NicKind, Node};
+use crate::node::{GpuIndex, GpuVendor, NicKind, Node};
 use crate::plan::{GpuVisibility, Layout, Seat};
 
 pub(super) const THREADS: &str = "OMP_NUM_THREADS";
@@ -21,7 +21,14 @@ pub(crate) fn rank_variables(
             variables.push(("CUDA_DEVICE_ORDER", "PCI_BUS_ID".to_owned()));
         }
         if visibility == GpuVisibility::Own {
-            variables.push((mask, seat.gpus.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")));
+            variables.push((
+                mask,
+                seat.gpus
+                    .iter()
+                    .map(|&gpu| driver_number(&layout.node, gpu).to_string())
+                    .collect::<Vec<_>>()
+                    .join(","),
+            ));
         }
     }
     variables.extend(nic_variable(layout, seat));
@@ -34,11 +41,20 @@ pub(crate) fn suits_pytorch(variable: &str) -> bool {
 }
 
 const CUDA_MASK: &str = "CUDA_VISIBLE_DEVICES";
+const ROCR_MASK: &str = "ROCR_VISIBLE_DEVICES";
+pub(super) const GPU_MASKS: [&str; 4] = [CUDA_MASK, ROCR_MASK, "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
+
+/// A GPU's number in a mask. CUDA does not count a GPU that has failed, which a probe leaves out too.
+pub(super) fn driver_number(node: &Node, index: GpuIndex) -> u32 {
+    let has_failed = node.description().findings.iter().any(|finding| finding.check == "gpu-unusable");
+    let place = node.gpus().iter().position(|gpu| gpu.index == index);
+    place.filter(|_| has_failed && gpu_variable(node) == CUDA_MASK).map_or(index.0, |place| place as u32)
+}
 
 /// HIP reads CUDA's variable too, so that is the one for GPUs of unknown make.
 pub(super) fn gpu_variable(node: &Node) -> &'static str {
     let is_amd = node.gpus().iter().any(|gpu| gpu.vendor == Some(GpuVendor::Amd));
-    if is_amd { "ROCR_VISIBLE_DEVICES" } else { CUDA_MASK }
+    if is_amd { ROCR_MASK } else { CUDA_MASK }
 }
 
 /// Nothing is set where there is no choice. NCCL is left alone: it pairs GPUs with NICs itself, and needs
