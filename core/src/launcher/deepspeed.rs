@@ -20,9 +20,14 @@ fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
         )));
     }
     // DeepSpeed shows a host's ranks as many GPUs as there are ranks, though the job owns them all.
+    let has_several = plan.layouts.iter().flat_map(|layout| &layout.seats).any(|seat| seat.gpus.len() > 1);
     let start = Start::exec(
         settings,
-        if plan.gpu_visibility == GpuVisibility::Own { "--gpu-visibility own --rebind " } else { "" },
+        match plan.gpu_visibility {
+            GpuVisibility::Own => "--gpu-visibility own --rebind ",
+            GpuVisibility::All if has_several => "--rebind ",
+            GpuVisibility::All => "",
+        },
     );
     if !plan.relative_hosts {
         let place = settings.file("job.hosts");

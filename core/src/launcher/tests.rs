@@ -243,6 +243,7 @@ fn deepspeed_always_binds_with_exec() {
         ("a slots=2\nb slots=1\n", Some("job.json"))
     );
     assert_has(launch.command(), "--no_python --no_local_rank rankplan exec --plan job.json -- ./app");
+    assert_has(&command("deepspeed", &plan("summit", "a", |_| {})), "--gpu-visibility own --rebind --");
     assert_has(&refusal("deepspeed", &plan(SMT, "a,b", cyclic), &Settings::default()), "host by host");
 }
 
