@@ -1,6 +1,7 @@
 //! End-to-end tests: the built binary, real launchers, real UCX and a real browser.
 
 mod audit;
+mod compatibility;
 mod environment;
 mod hosts;
 mod launch;

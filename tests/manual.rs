@@ -33,7 +33,7 @@ fn console_examples_print_what_they_show() {
     let mut examples = 0;
     for (path, page) in pages() {
         let folder = tempfile::tempdir().unwrap();
-        run(Command::new("cp").arg("-r").arg(repository("tests/data/.")).arg(folder.path()), "").ok();
+        run(Command::new("cp").arg("-rL").arg(repository("tests/data/.")).arg(folder.path()), "").ok();
         let blocks = page.split("```console").skip(1).map(|rest| rest.split("\n```").next().unwrap());
         for example in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
             let (line, wanted) = example.split_once('\n').unwrap_or((example, ""));

@@ -228,7 +228,7 @@ impl TryFrom<String> for CpuSet {
     }
 }
 
-#[cfg(feature = "schema")]
+#[cfg(test)]
 impl schemars::JsonSchema for CpuSet {
     fn schema_name() -> std::borrow::Cow<'static, str> {
         "CpuSet".into()

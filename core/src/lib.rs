@@ -11,6 +11,8 @@ mod error;
 mod finding;
 mod report;
 #[cfg(test)]
+mod schemas;
+#[cfg(test)]
 mod testing;
 mod text;
 

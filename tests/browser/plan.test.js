@@ -61,6 +61,16 @@ test("bad input is marked at its field and dims the last good result", async (pa
   assert.equal(await page.locator(".stale").count(), 0);
 });
 
+test("fast typing on a slow machine loses no key", async (page) => {
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Emulation.setCPUThrottlingRate", { rate: 6 });
+  const hosts = "a[1-3],b[10-12],c7,d8,e[1-2]";
+  await page.fill("#hosts", "");
+  await page.keyboard.type(hosts);
+  await shows(page, "#picture", "60 ranks on 10 hosts");
+  assert.equal(await page.inputValue("#hosts"), hosts);
+});
+
 test("pointing at or focusing a rank lights all of it, and says why", async (page) => {
   const lit = () =>
     page.evaluate(() => ({

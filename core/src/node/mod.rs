@@ -50,7 +50,7 @@ pub(crate) struct LogicalCpu(pub(crate) u32);
 
 /// A checked [`Description`], with cores in topology order and GPUs in index order.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(into = "Description", try_from = "Description")]
 pub struct Node(Description);
 

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 /// A PCI address, written as sysfs writes it: `0000:c1:00.0`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(into = "String", try_from = "String")]
 pub struct PciAddress {
     domain: u32,

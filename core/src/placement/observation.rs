@@ -8,7 +8,7 @@ pub(super) const SCHEMA: &str = "rankplan.whereami/1";
 
 /// Where one rank runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Observation {
     /// Its host, by the host's own name.

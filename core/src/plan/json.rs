@@ -19,8 +19,8 @@ const MARK: &str = "\"rankplan.plan/";
 
 /// Where each rank of a job runs.
 #[derive(Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "PlanFile"))]
-pub struct Document<R> {
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "PlanFile"))]
+pub(crate) struct Document<R> {
     /// Always `rankplan.plan/1`.
     schema: String,
     /// The policy that chose the places; null if something else did.
@@ -47,12 +47,12 @@ pub struct Document<R> {
 }
 
 /// The whole plan file, for generating its JSON Schema.
-#[cfg(feature = "schema")]
-pub type PlanFile = Document<RankEntry<'static>>;
+#[cfg(test)]
+pub(crate) type PlanFile = Document<RankEntry<'static>>;
 
 /// Neighbouring hosts of one kind.
 #[derive(Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct HostRun {
     /// A host list, such as `n[01-04]`.
     names: String,
@@ -62,7 +62,7 @@ struct HostRun {
 
 /// A node and how much of it the job uses.
 #[derive(PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct NodeUse {
     /// The node.
     description: Arc<Node>,
@@ -75,9 +75,9 @@ struct NodeUse {
 
 /// One rank.
 #[derive(Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub struct RankEntry<'a> {
+pub(crate) struct RankEntry<'a> {
     /// Its number in the job.
     pub(super) rank: u32,
     /// One of `hosts`.

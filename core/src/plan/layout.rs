@@ -10,7 +10,7 @@ use crate::node::{Core, GpuIndex, Node};
 
 /// A node with a seat for each local rank.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Layout {
     /// The node.
     pub(crate) node: Arc<Node>,
@@ -24,7 +24,7 @@ pub(crate) struct Layout {
 
 /// What one local rank has.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Seat {
     /// Its CPUs.
     pub(crate) cpus: CpuSet,

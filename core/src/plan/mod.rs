@@ -35,8 +35,6 @@ pub(crate) mod tally;
 pub(crate) use checks::checks;
 pub use excerpt::Excerpt;
 pub(crate) use excerpt::is_same_host;
-#[cfg(feature = "schema")]
-pub use json::PlanFile;
 pub(crate) use layout::{Layout, Seat};
 pub use options::{Distribution, GpuVisibility, GpusPerRank, Locality, Options, Order, Policy, Reserve};
 pub(crate) use order::RankOrder;

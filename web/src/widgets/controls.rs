@@ -2,10 +2,11 @@
 
 use rankplan_core::Error;
 use rankplan_core::workspace::{Field, Workspace};
-use web_sys::{HtmlInputElement, HtmlSelectElement, HtmlTextAreaElement};
+use web_sys::HtmlSelectElement;
 use yew::prelude::*;
 
 use super::cause;
+use super::text_box::TextBox;
 use crate::store::{Action, Store, dispatching};
 
 /// Browsers lay out a text area whole, which takes seconds for a longer text.
@@ -24,8 +25,7 @@ pub fn part_of(
     value: &str,
     write: fn(&mut Workspace, &str, &str),
 ) -> Html {
-    let oninput = dispatching(store, move |event: InputEvent| {
-        let text = event.target_unchecked_into::<HtmlInputElement>().value();
+    let oninput = dispatching(store, move |text: String| {
         Action::Type(
             id,
             Box::new(move |workspace| {
@@ -37,10 +37,7 @@ pub fn part_of(
     html! {
         <div class="field">
             <label for={id}>{label}</label>
-            <input
-                type="text" {id} value={value.to_owned()} {placeholder} {oninput}
-                spellcheck="false" autocomplete="off" autocapitalize="off"
-            />
+            <TextBox {id} value={value.to_owned()} {placeholder} {oninput} />
         </div>
     }
 }
@@ -68,8 +65,10 @@ impl<'a> Controls<'a> {
         self.fault.filter(|&(faulty, _)| faulty == field).map(|(_, error)| error)
     }
 
-    fn is_invalid(&self, field: Field) -> Option<&'static str> {
-        self.error(field).map(|_| "true")
+    fn text_box(&self, field: Field, text: &str, placeholder: &'static str, rows: Option<u32>) -> Html {
+        let oninput = dispatching(self.store, move |text| Action::type_in(field, text));
+        let (id, problem_id) = (field.key(), self.problem_id(field));
+        html! { <TextBox {id} value={text.to_owned()} {placeholder} {rows} {problem_id} {oninput} /> }
     }
 
     fn problem_id(&self, field: Field) -> Option<String> {
@@ -89,17 +88,7 @@ impl<'a> Controls<'a> {
     }
 
     pub fn text(&self, field: Field, label: &str, placeholder: &'static str) -> Html {
-        let oninput = dispatching(self.store, move |event: InputEvent| {
-            Action::type_in(field, event.target_unchecked_into::<HtmlInputElement>().value())
-        });
-        let control = html! {
-            <input
-                type="text" id={field.key()} value={self.store.get(field).to_owned()} {placeholder} {oninput}
-                aria-invalid={self.is_invalid(field)} aria-describedby={self.problem_id(field)}
-                spellcheck="false" autocomplete="off" autocapitalize="off"
-            />
-        };
-        self.labelled(field, label, control)
+        self.labelled(field, label, self.text_box(field, self.store.get(field), placeholder, None))
     }
 
     pub fn area(&self, field: Field, label: &str, placeholder: &'static str, rows: u32) -> Html {
@@ -115,9 +104,6 @@ impl<'a> Controls<'a> {
         placeholder: &'static str,
         rows: u32,
     ) -> Html {
-        let oninput = dispatching(self.store, move |event: InputEvent| {
-            Action::type_in(field, event.target_unchecked_into::<HtmlTextAreaElement>().value())
-        });
         let control = if text.len() > MOST_EDITABLE_BYTES {
             html! {
                 <div class="row code">
@@ -126,13 +112,7 @@ impl<'a> Controls<'a> {
                 </div>
             }
         } else {
-            html! {
-                <textarea
-                    id={field.key()} value={text.to_owned()} rows={rows.to_string()} {placeholder} {oninput}
-                    aria-invalid={self.is_invalid(field)} aria-describedby={self.problem_id(field)}
-                    spellcheck="false" autocomplete="off" autocapitalize="off"
-                />
-            }
+            self.text_box(field, text, placeholder, Some(rows))
         };
         self.labelled(field, label, control)
     }

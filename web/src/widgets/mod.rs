@@ -3,6 +3,7 @@
 mod controls;
 mod report;
 mod tabs;
+mod text_box;
 
 pub use controls::{Controls, button, part_of};
 use rankplan_core::workspace::Sample;
