@@ -1,12 +1,49 @@
-//! Hosts that come from a file or from a job's environment.
+//! Hosts that come from flags, from a file or from a job's environment.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rankplan_core::env::Variables;
 use rankplan_core::hosts::Hosts;
 use rankplan_core::{Error, Result};
 
 use crate::{input, live};
+
+/// The flags that name a job's hosts.
+#[derive(clap::Args)]
+pub struct HostFlags {
+    /// The job's hosts in order, such as n[01-04], or a:6,b:6 with the ranks of each
+    #[arg(long, value_name = "LIST", group = "host_source")]
+    hosts: Option<String>,
+
+    /// Take the hosts from a host file
+    #[arg(long, value_name = "FILE", group = "host_source")]
+    hostfile: Option<PathBuf>,
+
+    /// Take the hosts from the allocation in an environment dump
+    #[arg(long, value_name = "DUMP", group = "host_source")]
+    env: Option<PathBuf>,
+
+    /// Use the first COUNT hosts; alone, any COUNT hosts
+    #[arg(short = 'N', long = "nodes", value_name = "COUNT")]
+    host_count: Option<u32>,
+}
+
+impl HostFlags {
+    /// The hosts, if any of the flags was given.
+    pub fn hosts(&self) -> Result<Option<Hosts>> {
+        let named = match (&self.hosts, &self.hostfile, &self.env) {
+            (Some(list), ..) => Some(Hosts::parse(list).map_err(|error| error.in_input("--hosts"))?),
+            (_, Some(path), _) => Some(from_file(path)?),
+            (.., Some(dump)) => Allocation::read(Some(dump))?.hosts()?,
+            _ => None,
+        };
+        match (named, self.host_count) {
+            (Some(hosts), Some(count)) => hosts.first(count).map(Some),
+            (None, Some(count)) => Hosts::relative(count).map(Some).map_err(|error| error.in_input("-N")),
+            (named, None) => Ok(named),
+        }
+    }
+}
 
 pub fn from_file(path: &Path) -> Result<Hosts> {
     Ok(input::parse(path, Hosts::parse_file)?.with_source(input::name(path)))

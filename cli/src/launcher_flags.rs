@@ -1,9 +1,9 @@
 //! The flags that choose how a plan is written, and the writing.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use clap::{Args, FromArgMatches, ValueEnum};
+use clap::{Args, ValueEnum};
 use rankplan_core::launcher::{Binder, CpuIndex, Launcher, Scheduler, Settings, Version};
 use rankplan_core::plan::{GpuVisibility, PictureOptions, Plan};
 use rankplan_core::{Error, Result};
@@ -55,7 +55,7 @@ fn formats() -> PossibleValuesParser {
 }
 
 impl OutputFlags {
-    fn launcher(&self) -> Option<Launcher> {
+    pub fn launcher(&self) -> Option<Launcher> {
         Launcher::named(&self.format).ok()
     }
 
@@ -131,14 +131,6 @@ impl OutputFlags {
 
     fn save_plan(&self, plan: &Plan) -> Result<()> {
         let Some(path) = &self.plan_file else { return Ok(()) };
-        destination(path).write(|out| plan.write_json(out))
+        Destination::file(path).write(|out| plan.write_json(out))
     }
-}
-
-/// What `-o` would make of this path.
-fn destination(path: &Path) -> Destination {
-    let mut flag = std::ffi::OsString::from("--output=");
-    flag.push(path);
-    let command = Destination::augment_args(clap::Command::default().no_binary_name(true));
-    Destination::from_arg_matches(&command.get_matches_from([flag])).expect("the flag is its own")
 }

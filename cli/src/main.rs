@@ -26,7 +26,7 @@ struct Cli {
     #[command(subcommand)]
     command: commands::Command,
 
-    /// Log how long each stage takes, on stderr
+    /// Log how long each stage takes, on standard error
     #[arg(long, global = true)]
     timings: bool,
 }

@@ -19,6 +19,10 @@ pub struct Destination {
 }
 
 impl Destination {
+    pub fn file(path: &Path) -> Self {
+        Self { path: Some(path.to_owned()) }
+    }
+
     /// The file, unless the result goes to standard output.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref().filter(|path| *path != Path::new("-"))
@@ -48,15 +52,24 @@ impl Destination {
     pub fn write_text(&self, text: &str) -> Result<()> {
         self.write(|out| out.write_all(text.as_bytes()))
     }
+}
 
+/// The flags of every command that prints tables or JSON.
+#[derive(Args)]
+pub struct ReportFlags {
+    /// How to print the result
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    pub format: Format,
+
+    #[command(flatten)]
+    pub destination: Destination,
+}
+
+impl ReportFlags {
     /// Writes the tables or the JSON, whichever the format asks for.
-    pub fn show(
-        &self,
-        format: Format,
-        report: impl FnOnce() -> Report,
-        json: impl FnOnce() -> String,
-    ) -> Result<()> {
-        self.write_text(&format.style().map_or_else(|| json() + "\n", |style| report().render(style)))
+    pub fn show(&self, report: impl FnOnce() -> Report, json: impl FnOnce() -> String) -> Result<()> {
+        let text = self.format.style().map_or_else(|| json() + "\n", |style| report().render(style));
+        self.destination.write_text(&text)
     }
 }
 

@@ -6,9 +6,11 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod choice;
 mod cpu;
 mod error;
 mod finding;
+mod host_name;
 mod report;
 #[cfg(test)]
 mod schemas;

@@ -49,6 +49,15 @@ fn a_file_with_errors_is_shown_but_not_converted() {
 }
 
 #[test]
+fn hosts_are_named_with_the_flags_of_plan() {
+    let file = "rank 0=+n0 slot=0\nrank 1=+n1 slot=0\n";
+    let check = |flags| rankplan_reading(&format!("check - {NODE} --format json {flags}"), file);
+    assert_eq!(check("--env env/job.log").json()["ranks"][1]["host"], "gpu02");
+    assert_eq!(check("--hosts a,b,c -N 2").json()["ranks"][1]["host"], "b");
+    check("--hosts a -N 2").refused("2 hosts");
+}
+
+#[test]
 fn jsrun_flags_come_from_the_command_line() {
     let plan = rankplan("check --jsrun '-n6 -a1 -g1 -c7 -brs' --node summit --format json").json();
     assert_eq!((&plan["ranks"][3]["cpus"], &plan["ranks"][3]["gpus"]), (&json!("88-115"), &json!([3])));

@@ -107,6 +107,7 @@ fn the_variable_selects_as_cuda_does() {
         ("switched", "3,1", json!([3, 1])),
         ("switched", "0,2,-1,1", json!([0, 2])),
         ("switched", "", json!([])),
+        ("switched", "1-3", json!([1])),
         ("switched", "1,1", json!([])),
         ("switched", "GPU-005,GPU-00", json!([4])),
         ("mig", "MIG-100-abcd,MIG-104-abcd", json!([1])),

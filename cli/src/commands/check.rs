@@ -2,16 +2,14 @@
 
 use std::path::PathBuf;
 
-use clap::{ArgMatches, FromArgMatches};
-use rankplan_core::hosts::Hosts;
-use rankplan_core::launcher::Launcher;
+use rankplan_core::Result;
 use rankplan_core::launcher::read::{self, GpuChoice, OpenMpiVersion, Options, Slots};
-use rankplan_core::{Result, Severity};
 
 use super::{Outcome, Strictness};
+use crate::host_source::HostFlags;
 use crate::launcher_flags::OutputFlags;
 use crate::plan_flags::value;
-use crate::{host_source, input, node_source, output};
+use crate::{input, node_source, output};
 
 /// Audit a rankfile, a jsrun command or a plan file; with a launcher's --format, convert it
 #[derive(clap::Args)]
@@ -32,17 +30,8 @@ pub struct Check {
     #[arg(long, value_name = "SOURCE")]
     node: Option<String>,
 
-    /// The job's hosts in order, which give names to host indexes
-    #[arg(long, value_name = "LIST", group = "host_source")]
-    hosts: Option<String>,
-
-    /// Take the job's hosts from a host file
-    #[arg(long, value_name = "FILE", group = "host_source")]
-    hostfile: Option<PathBuf>,
-
-    /// How many hosts the job has, for `host: *`
-    #[arg(short = 'N', long = "nodes", value_name = "COUNT", group = "host_source")]
-    host_count: Option<u32>,
+    #[command(flatten)]
+    hosts: HostFlags,
 
     /// Threads of each core that the job has, as with `bsub -alloc_flags smt2` [default: all]
     #[arg(long, value_name = "T")]
@@ -64,9 +53,6 @@ pub struct Check {
     strictness: Strictness,
 
     #[command(flatten)]
-    converts: Converts,
-
-    #[command(flatten)]
     output: OutputFlags,
 }
 
@@ -82,49 +68,24 @@ impl Check {
                 check(&format!("jsrun {flags}")).map_err(|error| error.in_input("--jsrun"))?
             }
         };
-        if self.converts.0 && plan.findings().iter().any(|finding| finding.severity == Severity::Error) {
-            output::findings(plan.findings());
-            output::remark("nothing was converted: mend the errors first");
-        } else {
-            self.output.write(&plan)?;
+        match self.output.write(&plan) {
+            // The audit was done, so its findings are the result and decide the exit status.
+            Err(refusal) if plan.has_errors() && self.output.launcher().is_some() => {
+                output::findings(plan.findings());
+                output::error(&refusal);
+            }
+            written => written?,
         }
         Ok(self.strictness.outcome(plan.findings()))
     }
 
     fn options(&self) -> Result<Options> {
         let mut options = Options::default();
-        options.hosts = match (&self.hosts, &self.hostfile, self.host_count) {
-            (Some(list), ..) => Some(Hosts::parse(list).map_err(|error| error.in_input("--hosts"))?),
-            (_, Some(path), _) => Some(host_source::from_file(path)?),
-            (.., count) => count.map(Hosts::relative).transpose().map_err(|error| error.in_input("-N"))?,
-        };
+        options.hosts = self.hosts.hosts()?;
         options.smt = self.smt;
         options.slots = self.slots;
         options.openmpi_version = self.openmpi_version;
         options.gpu_choice = self.gpu_choice;
         Ok(options)
-    }
-}
-
-/// Whether the `--format` of [`OutputFlags`] names a launcher. It adds no flag of its own.
-struct Converts(bool);
-
-impl FromArgMatches for Converts {
-    fn from_arg_matches(matches: &ArgMatches) -> clap::error::Result<Self> {
-        Ok(Self(matches.get_one::<String>("format").is_some_and(|format| Launcher::named(format).is_ok())))
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> clap::error::Result<()> {
-        Self::from_arg_matches(matches).map(|converts| *self = converts)
-    }
-}
-
-impl clap::Args for Converts {
-    fn augment_args(command: clap::Command) -> clap::Command {
-        command
-    }
-
-    fn augment_args_for_update(command: clap::Command) -> clap::Command {
-        command
     }
 }

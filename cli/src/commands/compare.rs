@@ -4,7 +4,7 @@ use rankplan_core::Result;
 
 use super::{Outcome, Strictness};
 use crate::node_source;
-use crate::output::{Destination, Format};
+use crate::output::ReportFlags;
 
 /// Group the probes of many hosts by shape, and name the odd hosts
 #[derive(clap::Args)]
@@ -16,21 +16,17 @@ pub struct Compare {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<String>,
 
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
     #[command(flatten)]
     strictness: Strictness,
 
     #[command(flatten)]
-    destination: Destination,
+    output: ReportFlags,
 }
 
 impl Compare {
     pub fn run(self) -> Result<Outcome> {
         let cluster = node_source::load_all(&self.files)?;
-        self.destination.show(self.format, || cluster.report(), || cluster.to_json())?;
+        self.output.show(|| cluster.report(), || cluster.to_json())?;
         Ok(self.strictness.outcome(&cluster.findings()))
     }
 }

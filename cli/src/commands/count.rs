@@ -20,14 +20,15 @@ pub struct Count {
     #[arg(value_enum)]
     what: What,
 
-    /// A dump; `-` is standard input [default: the live environment]
+    /// A dump; - is standard input [default: the live environment]
+    #[arg(value_name = "DUMP")]
     file: Option<PathBuf>,
 
     /// The GPUs that a node has, where the environment does not show them
     #[arg(long, value_name = "K")]
     gpus_per_node: Option<u32>,
 
-    /// Name the source of the number, on stderr
+    /// Name the source of the number, on standard error
     #[arg(long)]
     explain: bool,
 

@@ -18,7 +18,8 @@ use crate::{input, live, node_source};
     after_help = "Examples:\n  rankplan env slurm-1234.out\n  srun -l env | rankplan env - --format markdown"
 )]
 pub struct Env {
-    /// Dumps, logs or job scripts; `-` is standard input [default: the live environment]
+    /// Dumps, logs or job scripts; - is standard input [default: the live environment]
+    #[arg(value_name = "DUMP")]
     files: Vec<PathBuf>,
 
     /// Also check against this node: a preset, a file or a shape
@@ -34,7 +35,7 @@ pub struct Env {
     show_secrets: bool,
 
     /// How to print the result
-    #[arg(long, value_enum, default_value = "table")]
+    #[arg(long, value_enum, ignore_case = true, default_value = "table")]
     format: Format,
 
     #[command(flatten)]

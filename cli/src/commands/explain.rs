@@ -3,7 +3,7 @@
 use rankplan_core::{Result, checks};
 
 use super::Outcome;
-use crate::output::{Destination, Format};
+use crate::output::ReportFlags;
 
 /// Say why a check exists and how to fix what it finds, or list the checks
 #[derive(clap::Args)]
@@ -12,12 +12,8 @@ pub struct Explain {
     /// The id in a finding's brackets
     check: Option<String>,
 
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
     #[command(flatten)]
-    destination: Destination,
+    output: ReportFlags,
 }
 
 impl Explain {
@@ -25,9 +21,9 @@ impl Explain {
         match &self.check {
             Some(id) => {
                 let check = checks::find(id)?;
-                self.destination.show(self.format, || check.report(), || check.to_json())?;
+                self.output.show(|| check.report(), || check.to_json())?;
             }
-            None => self.destination.show(self.format, checks::report, checks::to_json)?,
+            None => self.output.show(checks::report, checks::to_json)?,
         }
         Ok(Outcome::Done)
     }

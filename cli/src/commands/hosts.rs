@@ -15,9 +15,10 @@ use crate::output::{self, Destination};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rankplan hosts expand 'rack[1-2]n[01-02]'")]
 pub struct Hosts {
+    /// What to do with the hosts
     action: Action,
 
-    /// A list such as n[01-04],login, or - for stdin; repeats are kept [default: the live allocation]
+    /// A list such as n[01-04],login, or - for standard input; repeats are kept [default: the live allocation]
     #[arg(value_name = "EXPR", group = "source")]
     list: Vec<String>,
 

@@ -4,7 +4,7 @@ use rankplan_core::{Result, node};
 
 use super::Outcome;
 use crate::node_source;
-use crate::output::{Destination, Format};
+use crate::output::ReportFlags;
 
 /// Show a node description, or list the presets
 #[derive(clap::Args)]
@@ -19,23 +19,17 @@ pub struct Node {
     #[arg(value_name = "SOURCE")]
     sources: Vec<String>,
 
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
     #[command(flatten)]
-    destination: Destination,
+    output: ReportFlags,
 }
 
 impl Node {
     pub fn run(self) -> Result<Outcome> {
         if self.sources.is_empty() {
-            let names: Vec<&str> = node::preset_names().collect();
-            let json = || serde_json::json!({"schema": "rankplan.presets/1", "presets": names}).to_string();
-            self.destination.show(self.format, node::presets_report, json)?;
+            self.output.show(node::presets_report, node::presets_json)?;
         } else {
             let node = node_source::merge(&self.sources)?;
-            self.destination.show(self.format, || node.report(), || node.to_json())?;
+            self.output.show(|| node.report(), || node.to_json())?;
         }
         Ok(Outcome::Done)
     }

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use rankplan_core::Result;
 
 use super::Outcome;
-use crate::output::{Destination, Format};
+use crate::output::ReportFlags;
 use crate::probe::{self, Scope};
 
 /// Describe this machine: cores, memory, GPUs, NICs and what is near what
+///
+/// With `--format json` the description is one line, which --node and compare read.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  rankplan probe --format json -o node.json\n  rankplan plan --node node.json -N 4"
@@ -22,19 +24,15 @@ pub struct Probe {
     #[arg(long)]
     ignore_affinity: bool,
 
-    /// How to print the result; json is one line, which --node and compare read
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
     #[command(flatten)]
-    destination: Destination,
+    output: ReportFlags,
 }
 
 impl Probe {
     pub fn run(self) -> Result<Outcome> {
         let scope = if self.ignore_affinity { Scope::Cgroup } else { Scope::Affinity };
         let node = self.root.map_or_else(|| probe::live(scope), |root| probe::saved(&root, scope))?;
-        self.destination.show(self.format, || node.report(), || node.to_json())?;
+        self.output.show(|| node.report(), || node.to_json())?;
         Ok(Outcome::Done)
     }
 }

@@ -6,11 +6,12 @@ use std::process::{Command, Stdio};
 
 use clap::value_parser;
 use rankplan_core::env::Variables;
-use rankplan_core::ucx::{self, Devices, Options};
+use rankplan_core::ucx::{self, Devices, ErrorMode, Feature, Memory, Options, Version};
 use rankplan_core::{Error, Result};
 
 use super::{Outcome, Strictness};
-use crate::output::{self, Destination, Format};
+use crate::output::{self, Format, ReportFlags};
+use crate::plan_flags::value;
 use crate::{input, live, node_source, timing};
 
 /// Show which UCX transports and NCCL devices the settings enable, and predict UCX's lanes
@@ -32,12 +33,12 @@ pub struct Transports {
     node: Option<String>,
 
     /// Take the UCX_* and NCCL_* variables from a dump [default: the live environment]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "DUMP")]
     env: Option<PathBuf>,
 
     /// The release of UCX [default: the one that the input names, else the newest that fits it]
-    #[arg(long, value_name = "V")]
-    ucx_version: Option<String>,
+    #[arg(long, value_name = "V", value_parser = value::<Version>)]
+    ucx_version: Option<Version>,
 
     /// The context's name, for the tables' titles
     #[arg(long, value_name = "NAME")]
@@ -48,16 +49,16 @@ pub struct Transports {
     why: bool,
 
     /// What the application uses: any of tag, rma and atomics
-    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "tag")]
-    features: Vec<String>,
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "tag", value_parser = value::<Feature>)]
+    features: Vec<Feature>,
 
-    /// Where its buffers are: host, cuda or rocm
-    #[arg(long, value_name = "TYPE", default_value = "host")]
-    memory: String,
+    /// Where its buffers are
+    #[arg(long, value_name = "host|cuda|rocm", default_value_t, value_parser = value::<Memory>)]
+    memory: Memory,
 
-    /// Whether it asks for peer-failure handling: none or peer
-    #[arg(long, value_name = "MODE", default_value = "none")]
-    error_mode: String,
+    /// Whether it asks for peer-failure handling
+    #[arg(long, value_name = "none|peer", default_value_t, value_parser = value::<ErrorMode>)]
+    error_mode: ErrorMode,
 
     /// The job's ranks, which UCX weighs transports by
     #[arg(short = 'n', long, default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
@@ -67,20 +68,15 @@ pub struct Transports {
     #[arg(long, value_name = "K", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
     ranks_per_node: u32,
 
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
     #[command(flatten)]
     strictness: Strictness,
 
     #[command(flatten)]
-    destination: Destination,
+    output: ReportFlags,
 }
 
 impl Transports {
     pub fn run(self) -> Result<Outcome> {
-        let options = self.options()?;
         let files = [self.devices.clone(), self.env.clone(), self.node.clone().map(PathBuf::from)];
         if files.iter().flatten().filter(|path| path.as_os_str() == "-").count() > 1 {
             return Err(
@@ -92,31 +88,26 @@ impl Transports {
             None => live::variables(),
         };
         let devices = self.devices()?;
-        let transports = timing::stage("select", || ucx::Transports::new(&devices, &variables, &options));
-        match self.format {
-            Format::Table => self.destination.write_text(&transports.to_text())?,
-            format => self.destination.show(format, || transports.report(), || transports.to_json())?,
+        let transports =
+            timing::stage("select", || ucx::Transports::new(&devices, &variables, &self.options()));
+        match self.output.format {
+            Format::Table => self.output.destination.write_text(&transports.to_text())?,
+            _ => self.output.show(|| transports.report(), || transports.to_json())?,
         }
         Ok(self.strictness.outcome(transports.findings()))
     }
 
-    fn options(&self) -> Result<Options> {
-        let flag = |name: &'static str| move |error: Error| error.in_input(name);
+    fn options(&self) -> Options {
         let mut options = Options::default();
-        options.version =
-            self.ucx_version.as_deref().map(str::parse).transpose().map_err(flag("--ucx-version"))?;
-        options.features = self
-            .features
-            .iter()
-            .map(|name| name.parse())
-            .collect::<Result<_>>()
-            .map_err(flag("--features"))?;
-        options.memory = self.memory.parse().map_err(flag("--memory"))?;
-        options.error_mode = self.error_mode.parse().map_err(flag("--error-mode"))?;
-        options.context = self.context.clone();
-        (options.ranks, options.ranks_per_node, options.reasons) =
-            (self.ranks, self.ranks_per_node, self.why);
-        Ok(options)
+        options.version = self.ucx_version;
+        options.features.clone_from(&self.features);
+        options.memory = self.memory;
+        options.error_mode = self.error_mode;
+        options.context.clone_from(&self.context);
+        options.ranks = self.ranks;
+        options.ranks_per_node = self.ranks_per_node;
+        options.reasons = self.why;
+        options
     }
 
     fn devices(&self) -> Result<Devices> {

@@ -8,7 +8,7 @@ use rankplan_core::placement::{Observed, Verification};
 use rankplan_core::plan::Plan;
 
 use super::{Outcome, Strictness};
-use crate::output::{Destination, Format};
+use crate::output::ReportFlags;
 use crate::plan_flags::value;
 use crate::{input, node_source, timing};
 
@@ -35,15 +35,11 @@ pub struct Verify {
     #[arg(value_parser = value::<GpuChoice>)]
     gpu_choice: GpuChoice,
 
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
     #[command(flatten)]
     strictness: Strictness,
 
     #[command(flatten)]
-    destination: Destination,
+    output: ReportFlags,
 }
 
 impl Verify {
@@ -58,7 +54,7 @@ impl Verify {
                 self.verify(|observed| Verification::against_nodes(observed, &nodes, self.gpu_choice))?
             }
         };
-        self.destination.show(self.format, || verification.report(), || verification.to_json())?;
+        self.output.show(|| verification.report(), || verification.to_json())?;
         Ok(self.strictness.outcome(verification.findings()))
     }
 

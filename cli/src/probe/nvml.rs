@@ -25,7 +25,7 @@ pub fn ask() -> Result<node::Nvml, String> {
             .and_then(|device| Ok((describe(&device, index)?, link_ends(&device))))
         {
             Ok(gpu) => answers.gpus.push(gpu),
-            Err(error) => answers.unusable.push((GpuIndex(index), reason(&error))),
+            Err(error) => answers.unusable.push((GpuIndex::new(index), reason(&error))),
         }
     }
     let working: Vec<GpuIndex> = answers.gpus.iter().map(|(gpu, _)| gpu.index).collect();
@@ -61,7 +61,7 @@ fn optional<T>(answer: Result<T, NvmlError>) -> Result<Option<T>, NvmlError> {
 
 fn describe(device: &Device<'_>, index: u32) -> Result<Gpu, NvmlError> {
     let mut gpu = Gpu::default();
-    gpu.index = GpuIndex(index);
+    gpu.index = GpuIndex::new(index);
     gpu.vendor = Some(GpuVendor::Nvidia);
     gpu.pci = optional(device.pci_info())?.and_then(|info| info.bus_id.parse().ok());
     gpu.model = optional(device.name())?;
@@ -101,7 +101,7 @@ fn link_ends(device: &Device<'_>) -> Vec<Option<PciAddress>> {
 }
 
 fn peer(library: &Nvml, from: GpuIndex, to: GpuIndex) -> Option<Peer> {
-    let device = |index: GpuIndex| library.device_by_index(index.0).ok();
+    let device = |index: GpuIndex| library.device_by_index(index.number()).ok();
     let mut peer = Peer::default();
     peer.gpu = to;
     peer.distance = Some(match device(from)?.topology_common_ancestor(device(to)?).ok()? {

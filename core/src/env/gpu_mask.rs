@@ -4,11 +4,12 @@ use std::fmt;
 
 use super::Variables;
 use crate::limits;
+use crate::node::Gpu;
 use crate::text::quoted;
 
-pub(super) const CUDA: &str = "CUDA_VISIBLE_DEVICES";
-pub(super) const HIP: &str = "HIP_VISIBLE_DEVICES";
-pub(super) const ROCR: &str = "ROCR_VISIBLE_DEVICES";
+pub(crate) const CUDA: &str = "CUDA_VISIBLE_DEVICES";
+pub(crate) const HIP: &str = "HIP_VISIBLE_DEVICES";
+pub(crate) const ROCR: &str = "ROCR_VISIBLE_DEVICES";
 
 /// One entry of a mask.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -47,7 +48,7 @@ impl GpuMask {
         Some(mask)
     }
 
-    pub(super) fn named(variables: &Variables, variable: &'static str) -> Option<Self> {
+    pub(crate) fn named(variables: &Variables, variable: &'static str) -> Option<Self> {
         Some(Self::parse(variable, variables.get(variable)?))
     }
 
@@ -61,6 +62,8 @@ impl GpuMask {
             let digits = &entry[..entry.bytes().take_while(u8::is_ascii_digit).count()];
             let kind = ["GPU-", "MIG-"].into_iter().find(|kind| entry.starts_with(kind));
             let is_like_the_first = match mask.gpus.first() {
+                // Only ROCr takes numbers and UUIDs in one list.
+                _ if variable == ROCR => true,
                 None => true,
                 Some(GpuName::Index(_)) => kind.is_none(),
                 Some(GpuName::Uuid(first)) => kind.is_some_and(|kind| first.starts_with(kind)),
@@ -97,6 +100,19 @@ impl GpuMask {
             self.gpus.truncate(at);
         }
         self
+    }
+}
+
+impl GpuName {
+    /// Whether it names this GPU, to which the driver gives `number`, or a slice of it.
+    pub(crate) fn names(&self, gpu: &Gpu, number: u32) -> bool {
+        match self {
+            Self::Index(index) => *index == number,
+            Self::Uuid(start) => {
+                let uuids = gpu.mig_slices.iter().map(|slice| &slice.uuid).chain([&gpu.uuid]);
+                uuids.flatten().any(|uuid| uuid.starts_with(start))
+            }
+        }
     }
 }
 
@@ -138,6 +154,11 @@ mod tests {
             let mask = GpuMask::parse(CUDA, value);
             assert_eq!((&*mask.to_string(), mask.fault.is_some()), (visible, is_faulty), "{value}");
         }
+    }
+
+    #[test]
+    fn rocr_mixes_numbers_and_uuids() {
+        assert_eq!(GpuMask::parse(ROCR, "0,GPU-8a").to_string(), "0,GPU-8a");
     }
 
     #[test]

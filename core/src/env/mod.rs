@@ -13,7 +13,7 @@
 mod catalogue;
 mod count;
 mod diagnosis;
-mod gpu_mask;
+pub(crate) mod gpu_mask;
 mod job;
 mod launcher;
 mod nccl;
@@ -34,7 +34,8 @@ pub use diagnosis::{Diagnosis, Options};
 pub(crate) use gpu_mask::{GpuMask, GpuName};
 pub(crate) use launcher::Placement;
 pub(crate) use nccl_filter::{NcclFilter, nccl_int};
-pub use read::{mask_secrets, recognises};
+pub use read::mask_secrets;
+pub(crate) use read::recognises;
 pub(crate) use rules::checks;
 pub(crate) use secrets::masked;
 pub use selection::Selection;

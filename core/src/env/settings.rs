@@ -27,7 +27,7 @@ impl<'a> Settings<'a> {
     }
 
     /// The variable that holds a setting.
-    pub fn variable(&self, name: &str) -> String {
+    pub(crate) fn variable(&self, name: &str) -> String {
         if self.prefix.is_empty() { name.to_owned() } else { format!("{}_{name}", self.prefix) }
     }
 

@@ -89,7 +89,7 @@ impl Variables {
     }
 
     /// The line of the dump that sets a variable.
-    pub fn line(&self, name: &str) -> Option<usize> {
+    pub(crate) fn line(&self, name: &str) -> Option<usize> {
         self.entry(name)?.line.map(|line| line as usize)
     }
 

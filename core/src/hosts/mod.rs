@@ -144,7 +144,7 @@ impl Hosts {
     }
 
     /// The launch node that was left out, on a system with jsrun.
-    pub fn launch_node(&self) -> Option<&str> {
+    pub(crate) fn launch_node(&self) -> Option<&str> {
         self.launch_node.as_deref()
     }
 

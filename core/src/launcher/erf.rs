@@ -71,7 +71,7 @@ fn cpu_list(plan: &Plan, layout: &Layout, seat: &Seat, cpu_index: CpuIndex) -> R
     let list = match cpu_index {
         CpuIndex::Physical => seat.cpus.to_string(),
         CpuIndex::Logical => {
-            let logical = layout.node.logical_cpus(&seat.cpus, lsf::smt_level(layout)).ok_or_else(|| {
+            let logical = layout.node.logical_cpus(&seat.cpus, layout.smt_level()).ok_or_else(|| {
                 Error::new(format!(
                     "CPUs {} have no logical numbers, since some are reserved or absent",
                     seat.cpus

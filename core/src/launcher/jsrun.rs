@@ -64,7 +64,7 @@ fn resource_sets(layout: &Layout) -> Result<(ResourceSets, Finding)> {
     let ranks = if gpus == 0 { 1 } else { seats.iter().filter(|seat| seat.gpus == seats[0].gpus).count() };
     let per_host = seats.len() / ranks;
     let threads = |cores: &[&crate::node::Core]| -> CpuSet {
-        cores.iter().flat_map(|core| core.cpus.iter().take(lsf::smt_level(layout) as usize)).collect()
+        cores.iter().flat_map(|core| core.cpus.iter().take(layout.smt_level() as usize)).collect()
     };
 
     // Sets may be given spare cores, which moves the later ones along.

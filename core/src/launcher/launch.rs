@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::Settings;
 use super::settings::Place;
-use super::start::{Start, Variable};
+use super::start::Start;
 use crate::checks::Check;
 use crate::{Finding, Severity};
 
@@ -25,7 +25,6 @@ pub struct Launch<'a> {
     pub(super) role: Role,
     pub(super) directives: Vec<String>,
     pub(super) findings: Vec<Finding>,
-    variables: Vec<Variable>,
 }
 
 /// Where a launch's command is run.
@@ -48,7 +47,6 @@ impl<'a> Launch<'a> {
             role: Role::StartsTheRanks,
             directives: Vec::new(),
             findings: Vec::new(),
-            variables: Vec::new(),
         }
     }
 
@@ -59,7 +57,7 @@ impl<'a> Launch<'a> {
         let finding = unsaved
             .map(|place| FILE_NEEDED.finding(format!("`rankplan exec` reads the plan from {}", place.name)));
         let launch = Self::new(format!("{launcher} {}", start.command)).with_findings(finding);
-        Self { plan_file: start.plan_file, variables: start.variables, ..launch }
+        Self { plan_file: start.plan_file, ..launch }
     }
 
     pub(super) fn with_file(
@@ -89,11 +87,6 @@ impl<'a> Launch<'a> {
         self.file.as_ref().map(|(place, _)| place.name.as_str())
     }
 
-    /// The name under which the command expects the plan's JSON, if it starts `rankplan exec`.
-    pub fn plan_file_name(&self) -> Option<&str> {
-        self.plan_file.as_ref().map(|place| place.name.as_str())
-    }
-
     /// Streams the file or, for a launcher without one, the command.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         match &self.file {
@@ -105,12 +98,6 @@ impl<'a> Launch<'a> {
     /// The shell command that starts the ranks.
     pub fn command(&self) -> &str {
         &self.command
-    }
-
-    /// The variables that the command itself sets. Each has one value for all ranks, or a value for each in
-    /// turn, which is empty where that rank is left alone.
-    pub fn variables(&self) -> impl Iterator<Item = (&str, &[String])> {
-        self.variables.iter().map(|variable| (variable.name, variable.values.as_slice()))
     }
 
     /// The lines for a job script that ask the scheduler for what the plan needs. There are none if the

@@ -44,11 +44,6 @@ fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
         ]))
 }
 
-/// The threads of each core that the job must be given. LSF offers 1, 2 and 4.
-pub(super) fn smt_level(layout: &Layout) -> u32 {
-    layout.smt.next_power_of_two().min(layout.node.threads_per_core())
-}
-
 /// jsrun's logical numbers hold only at the SMT level that these lines ask for.
 pub(super) fn jsrun_directives(plan: &Plan) -> Vec<String> {
     let mps = plan.layouts.iter().any(Layout::shares_gpus).then(|| "gpumps".to_owned());
@@ -56,7 +51,7 @@ pub(super) fn jsrun_directives(plan: &Plan) -> Vec<String> {
         .layouts
         .iter()
         .find(|layout| layout.node.threads_per_core() > 1)
-        .map(|layout| format!("smt{}", smt_level(layout)));
+        .map(|layout| format!("smt{}", layout.smt_level()));
     // Only one -alloc_flags counts, so they go together.
     let flags = mps.into_iter().chain(smt).collect::<Vec<_>>().join(" ");
     let flags = (!flags.is_empty()).then(|| format!("#BSUB -alloc_flags \"{flags}\""));

@@ -37,7 +37,7 @@ pub use script::Script;
 pub use settings::{Binder, CpuIndex, Settings, Version};
 
 use crate::checks::Check;
-use crate::plan::options::not_among;
+use crate::choice::not_among;
 use crate::plan::{GpuVisibility, Plan};
 use crate::text::shorten;
 use crate::{Error, Result};
@@ -112,8 +112,7 @@ impl Launcher {
     /// The launcher with this name.
     pub fn named(name: &str) -> Result<Self> {
         let found = LAUNCHERS.iter().find(|launcher| launcher.name.eq_ignore_ascii_case(name));
-        let names = || LAUNCHERS.iter().map(Self::name).collect::<Vec<_>>().join(", ");
-        found.copied().ok_or_else(|| not_among(name, &names()))
+        found.copied().ok_or_else(|| not_among(name, &LAUNCHERS.iter().map(Self::name).collect::<Vec<_>>()))
     }
 
     /// Its name as `--format` takes it.
@@ -138,8 +137,12 @@ impl Launcher {
     }
 
     /// The file and command that start the plan. A refusal names the command with `rankplan exec` that
-    /// can start it, if there is one.
+    /// can start it, if there is one. A plan that [has errors](Plan::has_errors) is always refused.
     pub fn express<'a>(&self, plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
+        if plan.has_errors() {
+            return Err(Error::new("nothing was converted, since the plan has errors")
+                .with_hint("mend the errors first"));
+        }
         order::require_every_number(plan)?;
         self.express_within_limit(plan, settings).map_err(|refusal| {
             let with_exec = Settings { binder: Binder::Exec, in_script: false, ..settings.clone() };

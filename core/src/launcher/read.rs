@@ -25,9 +25,9 @@ use numbers::Numbering;
 use reading::Reading;
 
 use crate::checks::Check;
+use crate::choice::words;
 use crate::hosts::Hosts;
 use crate::node::Cluster;
-use crate::plan::options::words;
 use crate::plan::roster::with_caveats;
 use crate::plan::tally::{self, Spot, Tally};
 use crate::plan::{Plan, json};
@@ -93,7 +93,7 @@ pub struct Options {
 
 /// Whether the text looks like an ERF file, an Open MPI rankfile or a jsrun command. For plan files there is
 /// [`Plan::recognises`].
-pub fn recognises(text: &str) -> bool {
+pub(crate) fn recognises(text: &str) -> bool {
     format_of(&clean(text)).is_some()
 }
 

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::plan::options::words;
+use crate::choice::words;
 use crate::text::{quoted, shell_word};
 use crate::{Error, Result};
 

@@ -239,7 +239,7 @@ fn deepspeed_always_binds_with_exec() {
     let uneven = plan("cores=4,gpus=2", "a:2,b:1", |options| options.gpu_visibility = GpuVisibility::All);
     let launch = express("deepspeed", &uneven, &Settings::default());
     assert_eq!(
-        (launch.text().as_str(), launch.plan_file_name()),
+        (launch.text().as_str(), launch.plan_file.as_ref().map(|place| place.name.as_str())),
         ("a slots=2\nb slots=1\n", Some("job.json"))
     );
     assert_has(launch.command(), "--no_python --no_local_rank rankplan exec --plan job.json -- ./app");
@@ -251,12 +251,10 @@ fn deepspeed_always_binds_with_exec() {
 fn gpus_and_nics_are_chosen_in_the_terms_of_their_makers() {
     let variables = |node| {
         let plan = plan(node, "a", |_| {});
-        let launch = express("slurm", &plan, &Settings::default());
-        launch
-            .variables()
-            .skip(2)
-            .map(|(name, values)| format!("{name}={}", values.join(" ")))
-            .collect::<Vec<_>>()
+        let provides = start::Provides { rank: "RANK", local_rank: Some("LOCAL_RANK") };
+        let start = start::Start::new(&plan, &Settings::default(), provides).unwrap();
+        let shown = |variable: &start::Variable| format!("{}={}", variable.name, variable.values.join(" "));
+        start.variables.iter().skip(2).map(shown).collect::<Vec<_>>()
     };
     assert_eq!(variables("frontier"), ["ROCR_VISIBLE_DEVICES=0 1 2 3 4 5 6 7", "MPICH_OFI_NIC_POLICY=NUMA"]);
     assert_eq!(

@@ -14,8 +14,7 @@ use crate::{CpuSet, Finding};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
-#[non_exhaustive]
-pub struct Description {
+pub(crate) struct Description {
     /// The kind of machine, such as `OLCF Summit`.
     pub name: Option<String>,
     /// The host that was described.
@@ -127,8 +126,7 @@ pub struct Core {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
-#[non_exhaustive]
-pub struct NumaNode {
+pub(crate) struct NumaNode {
     /// Its OS number.
     pub id: u32,
     /// Its memory.
@@ -138,7 +136,19 @@ pub struct NumaNode {
 /// A GPU's number as `nvidia-smi` or `rocm-smi` shows it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct GpuIndex(pub u32);
+pub struct GpuIndex(pub(crate) u32);
+
+impl GpuIndex {
+    /// The GPU with this number.
+    pub fn new(number: u32) -> Self {
+        Self(number)
+    }
+
+    /// Its number.
+    pub fn number(self) -> u32 {
+        self.0
+    }
+}
 
 impl fmt::Display for GpuIndex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -220,8 +230,7 @@ pub struct MigSlice {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum NicKind {
+pub(crate) enum NicKind {
     /// A network interface, such as `eth0` or `ib0`.
     #[default]
     Net,
@@ -235,8 +244,7 @@ pub enum NicKind {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
-#[non_exhaustive]
-pub struct Nic {
+pub(crate) struct Nic {
     /// Its name.
     pub name: String,
     /// Whether the name is only a label, such as `NIC0`, that no library knows. Plans leave such a NIC out.
@@ -278,8 +286,7 @@ impl Nic {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum LinkLayer {
+pub(crate) enum LinkLayer {
     /// InfiniBand or Omni-Path.
     InfiniBand,
     /// Ethernet.
@@ -296,8 +303,7 @@ impl fmt::Display for LinkLayer {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
-#[non_exhaustive]
-pub struct Port {
+pub(crate) struct Port {
     /// Its number: 1 in `mlx5_0:1`.
     pub number: u32,
     /// Whether it is active. One that waits for a subnet manager is not.

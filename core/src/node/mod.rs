@@ -19,16 +19,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 pub use cluster::{Cluster, ClusterReader};
-pub use description::{
-    Core, Description, Gpu, GpuIndex, GpuVendor, LinkLayer, MigSlice, Nic, NicKind, NumaNode, Peer, Port,
-};
+pub use description::{Core, Gpu, GpuIndex, GpuVendor, MigSlice, Peer};
+pub(crate) use description::{Description, LinkLayer, Nic, NicKind, NumaNode, Port};
 pub use distance::Distance;
-pub use paste::{Sources, recognises};
+pub use paste::Sources;
+pub(crate) use paste::recognises;
 pub use pci::PciAddress;
-pub use preset::{preset_names, presets_report};
+pub use preset::{preset_names, presets_json, presets_report};
 pub use probe::{Files, Nvml, Process};
 
-use self::caveats::NODE_ASSUMED;
+use self::caveats::{GPU_UNUSABLE, NODE_ASSUMED};
 use crate::checks::Check;
 use crate::text::counted;
 use crate::{CpuSet, Error, OsCpu, Result, limits};
@@ -48,7 +48,7 @@ pub(crate) struct LogicalCore(pub(crate) u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct LogicalCpu(pub(crate) u32);
 
-/// A checked [`Description`], with cores in topology order and GPUs in index order.
+/// The checked description of a machine, with cores in topology order and GPUs in index order.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(into = "Description", try_from = "Description")]
@@ -56,7 +56,7 @@ pub struct Node(Description);
 
 impl Node {
     /// Checks a description and puts it in order.
-    pub fn new(mut description: Description) -> Result<Self> {
+    pub(crate) fn new(mut description: Description) -> Result<Self> {
         validate(&description)?;
         sort_cores(&mut description);
         description.gpus.sort_by_key(|gpu| gpu.index);
@@ -86,7 +86,7 @@ impl Node {
     }
 
     /// Everything that is known of the node.
-    pub fn description(&self) -> &Description {
+    pub(crate) fn description(&self) -> &Description {
         &self.0
     }
 
@@ -101,7 +101,7 @@ impl Node {
     }
 
     /// The network interfaces and RDMA adapters.
-    pub fn nics(&self) -> &[Nic] {
+    pub(crate) fn nics(&self) -> &[Nic] {
         &self.0.nics
     }
 
@@ -111,12 +111,12 @@ impl Node {
     }
 
     /// The CPUs that the system keeps from jobs.
-    pub fn reserved_cpus(&self) -> CpuSet {
+    pub(crate) fn reserved_cpus(&self) -> CpuSet {
         self.0.reserved_cores.iter().map(|core| &core.cpus).collect()
     }
 
     /// The most hardware threads that a core has.
-    pub fn threads_per_core(&self) -> u32 {
+    pub(crate) fn threads_per_core(&self) -> u32 {
         self.cores().iter().map(|core| core.cpus.len() as u32).max().unwrap_or(1)
     }
 
@@ -130,6 +130,11 @@ impl Node {
 
     pub(crate) fn gpu(&self, index: GpuIndex) -> Option<&Gpu> {
         self.gpus().iter().find(|gpu| gpu.index == index)
+    }
+
+    /// Whether the probe left out a GPU that does not work.
+    pub(crate) fn has_failed_gpu(&self) -> bool {
+        self.0.findings.iter().any(|finding| finding.check == GPU_UNUSABLE.id)
     }
 
     /// The same node with its reserved cores given to jobs.

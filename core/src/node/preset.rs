@@ -71,6 +71,12 @@ pub fn preset_names() -> impl Iterator<Item = &'static str> {
     PRESETS.iter().map(|&(name, _)| name)
 }
 
+/// The names of the presets as a JSON document.
+pub fn presets_json() -> String {
+    serde_json::json!({"schema": "rankplan.presets/1", "presets": preset_names().collect::<Vec<_>>()})
+        .to_string()
+}
+
 /// A table of the presets.
 pub fn presets_report() -> Report {
     let mut table = Table::new("Presets", ["Name", "Machine", "Usable shape"]);

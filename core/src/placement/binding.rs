@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::Worker;
-use super::variables::{GPU_MASKS, THREADS, gpu_variable, rank_variables, suits_pytorch};
+use super::variables::{BOUND_CPUS, GPU_MASKS, THREADS, gpu_variable, rank_variables, suits_pytorch};
 use crate::checks::Check;
-use crate::plan::options::words;
+use crate::choice::words;
 use crate::plan::{GpuVisibility, Rank};
 use crate::text::{counted, ranges, shell_word};
 use crate::{CpuSet, Error, Finding, Result, Severity};
@@ -135,7 +135,7 @@ impl Worker {
         let is_default = |name| {
             name == THREADS && self.launcher() == Some("torchrun") && self.variables.get(name) == Some("1")
         };
-        let mut changes = Vec::new();
+        let mut changes = vec![(BOUND_CPUS, Some(seat.cpus.to_string()))];
         for (name, value) in rank_variables(layout, seat, seated.visibility) {
             if name == mask {
                 let renamed = seated.gpu_names.as_ref().map(|names| {

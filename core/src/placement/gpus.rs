@@ -21,13 +21,7 @@ pub(super) fn visible<'a>(node: &'a Node, mask: Option<&GpuMask>) -> Vec<(&'a Gp
     let numbered =
         || node.gpus().iter().map(|gpu| (gpu, driver_number(node, gpu.index).to_string())).collect();
     let Some(mask) = mask else { return numbered() };
-    let is_named = |gpu: &Gpu, name: &GpuName| match name {
-        GpuName::Index(index) => driver_number(node, gpu.index) == *index,
-        GpuName::Uuid(start) => {
-            let uuids = gpu.mig_slices.iter().map(|slice| &slice.uuid).chain([&gpu.uuid]);
-            uuids.flatten().any(|uuid| uuid.starts_with(start))
-        }
-    };
+    let is_named = |gpu: &Gpu, name: &GpuName| name.names(gpu, driver_number(node, gpu.index));
     let find = |name| Some((node.gpus().iter().find(|gpu| is_named(gpu, name))?, in_full(name)));
     let found: Vec<_> = mask.gpus.iter().map_while(find).collect();
     // A description may lack this host's UUIDs, but as many of them as there are GPUs hide none.

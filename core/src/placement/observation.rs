@@ -9,24 +9,23 @@ pub(super) const SCHEMA: &str = "rankplan.whereami/1";
 /// Where one rank runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
 pub struct Observation {
     /// Its host, by the host's own name.
-    pub host: String,
+    pub(crate) host: String,
     /// Its number in the job; `None` outside a launcher.
-    pub rank: Option<u32>,
+    pub(crate) rank: Option<u32>,
     /// How many ranks the job has, where the launcher says.
-    pub world_size: Option<u32>,
+    pub(crate) world_size: Option<u32>,
     /// Its number on its host.
-    pub local_rank: Option<u32>,
+    pub(crate) local_rank: Option<u32>,
     /// The CPUs that it may run on.
-    pub cpus: CpuSet,
+    pub(crate) cpus: CpuSet,
     /// The NUMA nodes that it may take memory from.
-    pub memory_nodes: Option<Vec<u32>>,
+    pub(crate) memory_nodes: Option<Vec<u32>>,
     /// The items of `gpu_variable` as they are written: indexes or UUIDs. `None` if no variable hides a GPU.
-    pub gpus: Option<Vec<String>>,
+    pub(crate) gpus: Option<Vec<String>>,
     /// The variable that chooses its GPUs, such as `CUDA_VISIBLE_DEVICES`.
-    pub gpu_variable: Option<String>,
+    pub(crate) gpu_variable: Option<String>,
 }
 
 impl Observation {

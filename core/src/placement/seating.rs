@@ -5,9 +5,10 @@ use std::io::{Read, Seek};
 use super::binding::{NO_LAUNCHER, OTHER_JOB, Seated};
 use super::{Binding, Choices, Worker, gpus};
 use crate::env::GpuMask;
+use crate::host_name::is_same_host;
 use crate::hosts::Hosts;
 use crate::node::Node;
-use crate::plan::{Excerpt, GpuVisibility, Options, Plan, is_same_host};
+use crate::plan::{Excerpt, GpuVisibility, Options, Plan};
 use crate::text::{counted, quoted};
 use crate::{Error, Finding, Result, Severity};
 

@@ -1,8 +1,11 @@
 //! The variables that give a rank its threads, GPUs and network adapter.
 
+use crate::env::gpu_mask::{CUDA, HIP, ROCR};
 use crate::node::{GpuIndex, GpuVendor, NicKind, Node};
 use crate::plan::{GpuVisibility, Layout, Seat};
 
+/// The CPUs that `rankplan exec` has bound a process to, so that a dump of its environment shows the binding.
+pub(crate) const BOUND_CPUS: &str = "RANKPLAN_CPUS";
 pub(super) const THREADS: &str = "OMP_NUM_THREADS";
 const PLACES: &str = "OMP_PLACES";
 
@@ -16,7 +19,7 @@ pub(crate) fn rank_variables(
     let mut variables = vec![(THREADS, seat.cpus.len().to_string()), (PLACES, "threads".to_owned())];
     if !seat.gpus.is_empty() {
         let mask = gpu_variable(&layout.node);
-        if mask == CUDA_MASK {
+        if mask == CUDA {
             // Without it CUDA counts the fastest GPU first, and nvidia-smi does not.
             variables.push(("CUDA_DEVICE_ORDER", "PCI_BUS_ID".to_owned()));
         }
@@ -40,21 +43,32 @@ pub(crate) fn suits_pytorch(variable: &str) -> bool {
     variable != PLACES
 }
 
-const CUDA_MASK: &str = "CUDA_VISIBLE_DEVICES";
-const ROCR_MASK: &str = "ROCR_VISIBLE_DEVICES";
-pub(super) const GPU_MASKS: [&str; 4] = [CUDA_MASK, ROCR_MASK, "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
+pub(super) const GPU_MASKS: [&str; 4] = [CUDA, ROCR, HIP, "GPU_DEVICE_ORDINAL"];
 
-/// A GPU's number in a mask. CUDA does not count a GPU that has failed, which a probe leaves out too.
+/// CUDA does not count a GPU that has failed, which a probe leaves out too.
+fn counts_by_place(node: &Node) -> bool {
+    node.has_failed_gpu() && gpu_variable(node) == CUDA
+}
+
+/// A GPU's number in a mask.
 pub(super) fn driver_number(node: &Node, index: GpuIndex) -> u32 {
-    let has_failed = node.description().findings.iter().any(|finding| finding.check == "gpu-unusable");
     let place = node.gpus().iter().position(|gpu| gpu.index == index);
-    place.filter(|_| has_failed && gpu_variable(node) == CUDA_MASK).map_or(index.0, |place| place as u32)
+    place.filter(|_| counts_by_place(node)).map_or(index.0, |place| place as u32)
+}
+
+/// The GPU that has this number in a mask.
+pub(super) fn gpu_numbered(node: &Node, number: u32) -> Option<GpuIndex> {
+    if counts_by_place(node) {
+        node.gpus().get(number as usize).map(|gpu| gpu.index)
+    } else {
+        Some(GpuIndex(number))
+    }
 }
 
 /// HIP reads CUDA's variable too, so that is the one for GPUs of unknown make.
 pub(super) fn gpu_variable(node: &Node) -> &'static str {
     let is_amd = node.gpus().iter().any(|gpu| gpu.vendor == Some(GpuVendor::Amd));
-    if is_amd { ROCR_MASK } else { CUDA_MASK }
+    if is_amd { ROCR } else { CUDA }
 }
 
 /// Nothing is set where there is no choice. NCCL is left alone: it pairs GPUs with NICs itself, and needs

@@ -6,6 +6,7 @@ use super::json::{Document, RankEntry};
 use super::roster::{Entry, Roster};
 use super::tally::Tally;
 use super::{Plan, Rank};
+use crate::host_name::is_same_host;
 use crate::text::{counted, quoted};
 use crate::{Error, Result, Severity, limits};
 
@@ -79,13 +80,6 @@ impl Excerpt {
             rank_count: plan.rank_count(),
         })
     }
-}
-
-/// Whether two names are one host's, where either may lack the domain.
-pub(crate) fn is_same_host(one: &str, other: &str) -> bool {
-    let is_short_for =
-        |short: &str, full: &str| full.split('.').next().is_some_and(|name| name.eq_ignore_ascii_case(short));
-    one.eq_ignore_ascii_case(other) || is_short_for(one, other) || is_short_for(other, one)
 }
 
 /// A file that is read by lines. Whatever is unexpected gives `None`, and the full reader then names it.

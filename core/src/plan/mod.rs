@@ -23,7 +23,7 @@ pub(crate) mod json;
 mod layout;
 mod local;
 mod nics;
-pub(crate) mod options;
+mod options;
 mod order;
 mod picture;
 mod ranks;
@@ -34,15 +34,14 @@ pub(crate) mod tally;
 
 pub(crate) use checks::checks;
 pub use excerpt::Excerpt;
-pub(crate) use excerpt::is_same_host;
 pub(crate) use layout::{Layout, Seat};
 pub use options::{Distribution, GpuVisibility, GpusPerRank, Locality, Options, Order, Policy, Reserve};
 pub(crate) use order::RankOrder;
 pub use picture::PictureOptions;
 pub use ranks::Rank;
 
-use crate::Finding;
 use crate::hosts::Names;
+use crate::{Finding, Severity};
 
 /// The place of every rank of a job: one layout for each shape of node, and the hosts that use it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,6 +82,11 @@ impl Plan {
     /// What was assumed, left idle or placed badly.
     pub fn findings(&self) -> &[Finding] {
         &self.findings
+    }
+
+    /// Whether a finding is an error, which keeps the plan from being written for a launcher.
+    pub fn has_errors(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity == Severity::Error)
     }
 
     pub(crate) fn layout(&self, share: Share) -> &Layout {

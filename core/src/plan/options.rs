@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::text::quoted;
+use crate::choice::{not_among, words};
 use crate::{CpuSet, Error, Result};
 
 /// The choices for a plan. The default is one rank for each GPU, with as many near cores as all can have.
@@ -32,50 +32,6 @@ pub struct Options {
     pub policy: Policy,
     /// Which GPUs a rank is shown.
     pub gpu_visibility: GpuVisibility,
-}
-
-/// Defines a choice among words, of which the first is the default.
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident { $(#[$first_doc:meta])* $first:ident = $first_word:literal, $($(#[$other_doc:meta])* $other:ident = $word:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-        #[cfg_attr(test, derive(schemars::JsonSchema))]
-        #[non_exhaustive]
-        pub enum $name {
-            $(#[$first_doc])*
-            #[default]
-            #[serde(rename = $first_word)]
-            $first,
-            $($(#[$other_doc])* #[serde(rename = $word)] $other,)*
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = $crate::Error;
-
-            fn from_str(word: &str) -> $crate::Result<Self> {
-                match word.trim().to_lowercase().as_str() {
-                    $first_word => Ok(Self::$first),
-                    $($word => Ok(Self::$other),)*
-                    _ => Err($crate::plan::options::not_among(word, &[$first_word, $($word),*].join(", "))),
-                }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(match self {
-                    Self::$first => $first_word,
-                    $(Self::$other => $word,)*
-                })
-            }
-        }
-    };
-}
-pub(crate) use words;
-
-pub(crate) fn not_among(word: &str, choices: &str) -> Error {
-    Error::new(format!("{} is not one of the choices", quoted(word)))
-        .with_hint(format!("the choices are {choices}"))
 }
 
 words! {
@@ -135,7 +91,7 @@ impl FromStr for GpusPerRank {
         if text.trim().eq_ignore_ascii_case("all") {
             return Ok(Self::All);
         }
-        text.trim().parse().map(Self::Count).map_err(|_| not_among(text, "a count, all"))
+        text.trim().parse().map(Self::Count).map_err(|_| not_among(text, &["a number of GPUs", "all"]))
     }
 }
 
@@ -161,7 +117,8 @@ impl FromStr for Distribution {
             plane => plane.strip_prefix("plane="),
         };
         let size = size.and_then(|size| size.parse().ok());
-        size.map(Self::Plane).ok_or_else(|| not_among(text, "block, cyclic, plane=K with K of 1 or more"))
+        size.map(Self::Plane)
+            .ok_or_else(|| not_among(text, &["block", "cyclic", "plane=K with K of 1 or more"]))
     }
 }
 

@@ -33,7 +33,8 @@ mod tests;
 mod transports;
 mod version;
 
-pub use devices::{Devices, recognises};
+pub use devices::Devices;
+pub(crate) use devices::recognises;
 pub(crate) use findings::checks;
 pub use nccl::NcclDevice;
 pub use options::{ErrorMode, Feature, Memory, Options};

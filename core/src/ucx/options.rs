@@ -1,87 +1,40 @@
 //! What the application asks of UCX, which no variable shows.
 
-use std::fmt;
-use std::str::FromStr;
-
-use serde::Serialize;
-
 use super::Version;
-use crate::text::{did_you_mean, quoted};
-use crate::{Error, Result};
+use crate::choice::words;
 
-/// A kind of operation that an application asks for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Feature {
-    /// Tagged messages, as for MPI's send and receive.
-    Tag,
-    /// One-sided puts and gets.
-    Rma,
-    /// Remote atomic operations.
-    Atomics,
+words! {
+    /// A kind of operation that an application asks for.
+    Feature {
+        /// Tagged messages, as for MPI's send and receive.
+        Tag = "tag",
+        /// One-sided puts and gets.
+        Rma = "rma",
+        /// Remote atomic operations.
+        Atomics = "atomics",
+    }
 }
 
-/// Where an application's buffers are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Memory {
-    /// In main memory.
-    #[default]
-    Host,
-    /// On NVIDIA GPUs too.
-    Cuda,
-    /// On AMD GPUs too.
-    Rocm,
+words! {
+    /// Where an application's buffers are.
+    Memory {
+        /// In main memory.
+        Host = "host",
+        /// On NVIDIA GPUs too.
+        Cuda = "cuda",
+        /// On AMD GPUs too.
+        Rocm = "rocm",
+    }
 }
 
-/// Whether an application asks to be told when a peer fails.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum ErrorMode {
-    /// It does not, as is usual under MPI.
-    #[default]
-    None,
-    /// It does, as UCX-Py and NIXL do.
-    Peer,
-}
-
-/// Gives an enum its list of values, and reads and prints their names.
-macro_rules! choices {
-    ($choice:ident, $noun:literal, $($value:ident = $name:literal),+) => {
-        impl $choice {
-            /// Every value.
-            pub const ALL: &[Self] = &[$(Self::$value),+];
-        }
-
-        impl fmt::Display for $choice {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(match self { $(Self::$value => $name),+ })
-            }
-        }
-
-        impl FromStr for $choice {
-            type Err = Error;
-
-            fn from_str(text: &str) -> Result<Self> {
-                position(text, &[$($name),+], $noun).map(|index| Self::ALL[index])
-            }
-        }
-    };
-}
-
-choices!(Feature, "a feature", Tag = "tag", Rma = "rma", Atomics = "atomics");
-choices!(Memory, "a type of memory", Host = "host", Cuda = "cuda", Rocm = "rocm");
-choices!(ErrorMode, "an error mode", None = "none", Peer = "peer");
-
-fn position(text: &str, names: &[&str], noun: &str) -> Result<usize> {
-    names.iter().position(|name| name.eq_ignore_ascii_case(text.trim())).ok_or_else(|| {
-        let guess = did_you_mean(text, names.iter().copied());
-        Error::new(format!("{} is not {noun}", quoted(text)))
-            .with_hint(format!("{guess}use one of: {}", names.join(", ")))
-    })
+words! {
+    /// Whether an application asks to be told when a peer fails.
+    ErrorMode {
+        /// It does not, as is usual under MPI.
+        None = "none",
+        /// It does, as UCX-Py and NIXL do.
+        Peer = "peer",
+    }
 }
 
 /// The release, the application's requests, and how to show the answer. Change the default.

@@ -18,11 +18,6 @@ pub struct Version {
 }
 
 impl Version {
-    /// The releases whose rules are known, oldest first.
-    pub fn known() -> impl DoubleEndedIterator<Item = Self> {
-        KNOWN.map(Self::release)
-    }
-
     pub(super) const fn release(minor: u32) -> Self {
         Self { minor, patch: None }
     }

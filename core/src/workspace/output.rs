@@ -7,7 +7,7 @@ use super::{Field, Workspace};
 use crate::launcher::{Launch, Launcher, Script, Settings};
 use crate::plan::Plan;
 use crate::text::shell_word;
-use crate::{Error, Finding, Result, Severity};
+use crate::{Error, Finding, Result};
 
 pub(super) const HOST_FILE: &str = "hosts.txt";
 const NODE_FILE: &str = "node.txt";
@@ -34,9 +34,6 @@ impl Workspace {
 
     /// The plan as the chosen launcher takes it.
     pub fn output<'a>(&self, plan: &'a Plan) -> Result<Output<'a>> {
-        if plan.findings().iter().any(|finding| finding.severity == Severity::Error) {
-            return Err(Error::new("a plan with errors is not converted").with_hint("mend the errors first"));
-        }
         let mut settings = Settings::default();
         settings.cpu_index = self.parsed(Field::CpuIndex)?.unwrap_or_default();
         settings.binder = self.parsed(Field::Bind)?.unwrap_or_default();

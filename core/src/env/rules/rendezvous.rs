@@ -1,6 +1,6 @@
 //! Checks of the address and the port at which ranks meet.
 
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::Ipv6Addr;
 
 use rustc_hash::FxHashSet;
 
@@ -8,6 +8,7 @@ use super::{Case, Hit, Rule, Test, by_holder, hit, shown};
 use crate::Severity::{Error, Note, Warning};
 use crate::checks::Check;
 use crate::env::job::Variant;
+use crate::host_name::{ip_address, short_name};
 use crate::hosts::launch_node;
 use crate::text::{quoted, shorten};
 
@@ -25,18 +26,9 @@ pub(super) const RULES: &[Rule] = &[
 
 const ADDRESS: &str = "MASTER_ADDR";
 
-fn ip_address(value: &str) -> Option<IpAddr> {
-    value.trim_matches(['[', ']']).split('%').next()?.parse().ok()
-}
-
 fn is_loopback(value: &str) -> bool {
-    first_label(value) == "localhost"
+    short_name(value) == "localhost"
         || ip_address(value).is_some_and(|ip| ip.is_loopback() || ip.is_unspecified())
-}
-
-/// A host without its domain. An address stays whole.
-fn first_label(host: &str) -> String {
-    if ip_address(host).is_some() { host } else { host.split('.').next().unwrap_or(host) }.to_lowercase()
 }
 
 fn malformation(value: &str) -> Option<&'static str> {
@@ -123,14 +115,14 @@ fn outside(case: &Case<'_>) -> Vec<Hit> {
         return Vec::new();
     };
     let launch_node = launch_node(case.variables());
-    let mut known: FxHashSet<String> = hosts.names().chain(launch_node.as_deref()).map(first_label).collect();
+    let mut known: FxHashSet<String> = hosts.names().chain(launch_node.as_deref()).map(short_name).collect();
     // A node's host name need not be its name in the scheduler.
-    let own_names = case.job.variants("HOSTNAME").iter().map(|variant| first_label(&variant.setting.text));
-    let submit_host = case.variables().get("SLURM_SUBMIT_HOST").map(first_label);
+    let own_names = case.job.variants("HOSTNAME").iter().map(|variant| short_name(&variant.setting.text));
+    let submit_host = case.variables().get("SLURM_SUBMIT_HOST").map(short_name);
     known
         .extend(own_names.filter(|name| submit_host.as_ref().is_some_and(|submit_host| submit_host != name)));
     let is_outside = |value: &&str| {
-        let name = first_label(&shorten(value, 255));
+        let name = short_name(&shorten(value, 255));
         // `n01i` and `n01-ib` are other interfaces of n01, but `n010` is another host.
         let stems = name.char_indices().filter(|(_, c)| !c.is_ascii_digit()).map(|(at, _)| &name[..at]);
         let is_name = ip_address(value).is_none() && !is_loopback(value) && malformation(value).is_none();
@@ -157,9 +149,9 @@ const LSF_LAUNCH_NODE: Rule = Rule {
         "LSB_MCPU_HOSTS=a01 1 a02 3\nMASTER_ADDR=a01",
     ),
     test: Test::Job(|case| {
-        let Some(launch_node) = launch_node(case.variables()).as_deref().map(first_label) else { return Vec::new() };
+        let Some(launch_node) = launch_node(case.variables()).as_deref().map(short_name) else { return Vec::new() };
         let list = case.size.allocation.as_ref().map_or("LSB_MCPU_HOSTS", |hosts| &hosts.source);
-        let variants = case.job.variants(ADDRESS).iter().filter(|it| first_label(&it.setting.text) == launch_node);
+        let variants = case.job.variants(ADDRESS).iter().filter(|it| short_name(&it.setting.text) == launch_node);
         let message = |value| format!("{} is the launch node, where no rank runs", shown(ADDRESS, value));
         variants.map(|it| hit(&[ADDRESS, list], message(&it.setting.text)).on(&it.processes)).collect()
     }),
@@ -218,8 +210,8 @@ const DIFFERS: Rule = Rule {
                 it.setting.value().is_some() && !(name == ADDRESS && is_first_node_calling_itself(it, case))
             };
             let variants: Vec<&Variant<'_>> = case.job.variants(name).iter().filter(counts).collect();
-            let first = first_label(&variants.first()?.setting.text);
-            let odd = variants.iter().find(|it| first_label(&it.setting.text) != first)?;
+            let first = short_name(&variants.first()?.setting.text);
+            let odd = variants.iter().find(|it| short_name(&it.setting.text) != first)?;
             let message = format!("{name} is {}", by_holder(variants.iter().copied(), case.job));
             Some(hit(&[name], message).seen_in(odd.processes[0]))
         };

@@ -149,7 +149,7 @@ const BIND_COLLISION: Rule = Rule {
         let name = *names.first()?;
         let is_off = value("OMP_PROC_BIND").is_some_and(|bind| bind.eq_ignore_ascii_case("false"));
         let has_own_places = names.iter().any(|name| case.job.variants(name).len() > 1)
-            || variables.with_prefix("RANKPLAN_").next().is_some();
+            || variables.has(crate::placement::BOUND_CPUS);
         let unbound = variables.get("TORCHELASTIC_RUN_ID").map(|_| "LOCAL_WORLD_SIZE");
         let unbound = unbound
             .or_else(|| (binding_policy(variables)? == "none").then_some("OMPI_COMM_WORLD_LOCAL_SIZE"))?;

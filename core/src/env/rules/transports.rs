@@ -65,9 +65,10 @@ const UCX_SYNTAX: Rule = Rule {
     check: Check::new(
         "ucx-syntax",
         Warning,
-        "UCX reads `^` only at the start of UCX_TLS, and releases before 2026 know an RDMA device only with its \
-         port. Anything else is taken as an unknown name.",
-        "put one `^` before the whole list, and write devices like `mlx5_0:1`",
+        "UCX reads `^` only at the start of a list: in UCX_TLS from 1.11 on, and in lists of devices from 1.21 on. \
+         Before 1.21 it knows an RDMA device only with its port, and before 1.22 it reads no ranges. It has no \
+         wildcards, and spaces and quotes are part of a name. What it does not read is taken as an unknown name.",
+        "put only commas between names and one `^` before the whole list, and write devices like `mlx5_0:1`",
     )
     .with_examples("UCX_TLS=rc,^tcp", "UCX_TLS=^tcp,cma"),
     test: Test::Value(&[TLS, "UCX_NET_DEVICES"], |name, value, _| {
@@ -76,7 +77,7 @@ const UCX_SYNTAX: Rule = Rule {
             format!("has {}, which UCX takes for the name of a transport", quoted(entries.find(|entry| entry.contains('^'))?))
         } else {
             let device = entries.find(|entry| entry.starts_with("mlx") && !entry.contains([':', '*']))?;
-            format!("has {} without a port, which UCX made optional only in 2026", quoted(device))
+            format!("has {} without a port, which UCX needs before 1.21", quoted(device))
         };
         Some(hit(&[name], format!("{} {problem}", shown(name, value))))
     }),

@@ -2,7 +2,7 @@
 
 use super::reading::ASSUMED;
 use crate::Finding;
-use crate::plan::options::words;
+use crate::choice::words;
 use crate::plan::{GpuVisibility, Layout, Plan, Seat};
 
 words! {

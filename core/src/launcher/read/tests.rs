@@ -256,10 +256,6 @@ fn written(plan: &Plan, format: &str, settings: &Settings) -> Result<String> {
     Ok(String::from_utf8(bytes).unwrap())
 }
 
-fn has_errors(plan: &Plan) -> bool {
-    plan.findings().iter().any(|finding| finding.severity == Severity::Error)
-}
-
 proptest! {
     #![proptest_config(crate::testing::seeded(96))]
 
@@ -272,7 +268,7 @@ proptest! {
         prop_assert_eq!(places(&read), places(&plan));
         let gpus = |plan| column(plan, |rank| format!("{}:{}", rank.local_rank(), rank.seat().gpu_list()));
         prop_assert_eq!(gpus(&read), gpus(&plan));
-        prop_assert!(!has_errors(&read), "{:?}", read.findings());
+        prop_assert!(!read.has_errors(), "{:?}", read.findings());
     }
 
     #[test]
@@ -281,7 +277,7 @@ proptest! {
         prop_assume!(!text.as_ref().is_err_and(|error| error.message().contains("characters")));
         let read = read_on(Node::named(&node).unwrap(), &text.unwrap(), |_| {}).unwrap();
         prop_assert_eq!(places(&read), places(&plan));
-        prop_assert!(!has_errors(&read), "{:?}", read.findings());
+        prop_assert!(!read.has_errors(), "{:?}", read.findings());
     }
 
     #[test]

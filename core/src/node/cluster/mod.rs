@@ -16,6 +16,7 @@ pub use reader::ClusterReader;
 
 use super::Node;
 use crate::checks::Check;
+use crate::host_name::short_name;
 use crate::hosts::{Hosts, fold, validate_name};
 use crate::text::{quoted, shorten};
 use crate::{Error, Finding, Result};
@@ -134,11 +135,6 @@ impl From<Node> for Cluster {
         let has_unnamed = name.is_none();
         Self::new(vec![Arc::new(node)], vec![(name.unwrap_or_else(|| "node".to_owned()), 0)], has_unnamed)
     }
-}
-
-fn short_name(host: &str) -> String {
-    let is_address = host.parse::<std::net::Ipv4Addr>().is_ok();
-    host.split('.').next().filter(|_| !is_address).unwrap_or(host).to_ascii_lowercase()
 }
 
 #[cfg(test)]

@@ -1,18 +1,17 @@
 //! Which GPUs the selecting variables leave to a process.
 
-use crate::env::Variables;
+use crate::env::gpu_mask::{CUDA, HIP, ROCR};
+use crate::env::{GpuMask, GpuName, Variables};
 use crate::node::caveats::GPUS_HIDDEN;
 use crate::node::{Description, Gpu, GpuVendor};
 use crate::text::ranges;
 
 pub(super) fn add(node: &mut Description, variables: &Variables) {
-    let set = |name: &'static str| variables.get(name).map(|list| (name, list));
+    let set = |name| GpuMask::named(variables, name);
     // HIP chooses among the GPUs that ROCr has left, and takes CUDA's variable where its own is not set.
     let filters = match node.gpus.first().and_then(|gpu| gpu.vendor) {
-        Some(GpuVendor::Amd) => {
-            [set("ROCR_VISIBLE_DEVICES"), set("HIP_VISIBLE_DEVICES").or(set("CUDA_VISIBLE_DEVICES"))]
-        }
-        Some(GpuVendor::Nvidia) => [set("CUDA_VISIBLE_DEVICES"), None],
+        Some(GpuVendor::Amd) => [set(ROCR), set(HIP).or(set(CUDA))],
+        Some(GpuVendor::Nvidia) => [set(CUDA), None],
         None => return,
     };
     // CUDA counts only the GPUs that work. ROCm counts partitions, as the GPUs' own numbers do.
@@ -23,9 +22,9 @@ pub(super) fn add(node: &mut Description, variables: &Variables) {
         .map(|(gpu, place)| (if gpu.vendor == Some(GpuVendor::Amd) { gpu.index.0 } else { place }, gpu));
     let mut visible: Vec<(u32, &Gpu)> = numbered.collect();
     let mut names = Vec::new();
-    for (name, list) in filters.into_iter().flatten() {
-        visible = (0..).zip(select(&visible, list)).collect();
-        names.push(name);
+    for mask in filters.into_iter().flatten() {
+        visible = (0..).zip(select(&visible, &mask)).collect();
+        names.push(mask.variable);
     }
     if names.is_empty() {
         return;
@@ -50,22 +49,15 @@ pub(super) fn add(node: &mut Description, variables: &Variables) {
     node.visible_gpus = Some(indexes);
 }
 
-/// The list ends at the first entry that names no GPU. Naming a whole GPU twice hides them all.
-fn select<'a>(gpus: &[(u32, &'a Gpu)], list: &str) -> Vec<&'a Gpu> {
+/// The mask ends at the first entry that names no GPU, or several. Naming a whole GPU twice hides them all.
+fn select<'a>(gpus: &[(u32, &'a Gpu)], mask: &GpuMask) -> Vec<&'a Gpu> {
     let mut chosen: Vec<&Gpu> = Vec::new();
-    for entry in list.split(',').map(str::trim) {
-        let starts_with_entry = |uuid: &Option<String>| {
-            entry.len() > 4 && uuid.as_ref().is_some_and(|uuid| uuid.starts_with(entry))
-        };
-        let mut named = gpus.iter().filter(|(number, gpu)| {
-            entry.parse() == Ok(*number)
-                || starts_with_entry(&gpu.uuid)
-                || gpu.mig_slices.iter().any(|slice| starts_with_entry(&slice.uuid))
-        });
+    for name in &mask.gpus {
+        let mut named = gpus.iter().filter(|(number, gpu)| name.names(gpu, *number));
         let (Some(&(_, gpu)), None) = (named.next(), named.next()) else { break };
         if !chosen.iter().any(|earlier| earlier.index == gpu.index) {
             chosen.push(gpu);
-        } else if !entry.starts_with("MIG-") {
+        } else if !matches!(name, GpuName::Uuid(uuid) if uuid.starts_with("MIG-")) {
             return Vec::new();
         }
     }

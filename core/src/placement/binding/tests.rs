@@ -3,6 +3,7 @@
 use std::io::Cursor;
 
 use super::*;
+use crate::env::{self, Dumps};
 use crate::node::Node;
 use crate::plan::Options;
 use crate::plan::tests::plan;
@@ -53,9 +54,23 @@ fn assert_refused(binding: Result<Binding>, cause: &str, hint: &str) {
 fn the_innermost_launcher_names_the_seat() {
     assert_eq!(
         from_file("b.example", &format!("{SRUN} {}", mpirun(6, 2))).unwrap().to_string(),
-        "env OMP_NUM_THREADS=2 OMP_PLACES=threads CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=2 \
-         numactl --all --physcpubind=4-5 --preferred=1"
+        "env RANKPLAN_CPUS=4-5 OMP_NUM_THREADS=2 OMP_PLACES=threads CUDA_DEVICE_ORDER=PCI_BUS_ID \
+         CUDA_VISIBLE_DEVICES=2 numactl --all --physcpubind=4-5 --preferred=1"
     );
+}
+
+#[test]
+fn a_dump_of_a_bound_rank_shows_that_it_is_bound() {
+    let launcher = format!("{} OMPI_MCA_hwloc_base_binding_policy=none", mpirun(1, 1)).replace(' ', "\n");
+    let collides = |dump: String| {
+        let dumps = Dumps::parse(&[("dump", &dump)]).unwrap();
+        let diagnosis = dumps.diagnose(&env::Options::default()).unwrap();
+        diagnosis.findings().iter().any(|finding| finding.check == "omp-bind-collision")
+    };
+    let binding = from_file("a", &mpirun(1, 1)).unwrap();
+    let set: Vec<_> = binding.variables().map(|(name, value)| format!("{name}={}", value.unwrap())).collect();
+    assert!(collides(format!("{launcher}\nOMP_PLACES=threads\n")));
+    assert!(!collides(format!("{launcher}\n{}\n", set.join("\n"))));
 }
 
 #[test]
@@ -147,7 +162,7 @@ fn what_the_user_set_stays() {
     let binding = from_file_with(&worker("a", &variables, "0-7"), &choices).unwrap();
     assert_eq!(
         binding.to_string(),
-        "env CUDA_DEVICE_ORDER=PCI_BUS_ID numactl --all --physcpubind=0-1 --membind=0"
+        "env RANKPLAN_CPUS=0-1 CUDA_DEVICE_ORDER=PCI_BUS_ID numactl --all --physcpubind=0-1 --membind=0"
     );
     assert_eq!(binding.findings[0].check, "threads-exceed-binding");
     assert!(binding.memory_refused("no").is_err());
@@ -163,7 +178,8 @@ fn a_plan_on_the_spot_keeps_to_the_visible_gpus() {
 fn under_torchrun_all_gpus_stay_visible_and_threads_are_not_pinned() {
     assert_eq!(
         on_the_spot(NODE, &format!("{} CUDA_VISIBLE_DEVICES=0,3", torchrun(5, 1))).unwrap().to_string(),
-        "env OMP_NUM_THREADS=4 CUDA_DEVICE_ORDER=PCI_BUS_ID numactl --all --physcpubind=4-7 --preferred=1"
+        "env RANKPLAN_CPUS=4-7 OMP_NUM_THREADS=4 CUDA_DEVICE_ORDER=PCI_BUS_ID \
+         numactl --all --physcpubind=4-7 --preferred=1"
     );
 }
 

@@ -4,12 +4,13 @@ use super::Verification;
 use super::checks::{GPU_MISPLACED, RANK_MISPLACED, RANK_UNPLANNED};
 use super::survey::{Seen, Survey};
 use crate::checks::Check;
+use crate::host_name::is_same_host;
 use crate::launcher::read::GpuChoice;
 use crate::node::GpuIndex;
 use crate::plan::audit::{Fault, os_cpus};
 use crate::plan::checks::RANK_UNBOUND;
 use crate::plan::tally::Spot;
-use crate::plan::{GpuVisibility, Plan, Rank, is_same_host, roster};
+use crate::plan::{GpuVisibility, Plan, Rank, roster};
 use crate::text::{counted, numbered};
 use crate::{Result, Severity};
 

@@ -7,6 +7,7 @@ use super::checks::LINE_UNREADABLE;
 use crate::hosts::{Names, validate_name};
 use crate::node::{GpuIndex, Node};
 use crate::placement::observation::{Observation, SCHEMA};
+use crate::placement::variables::gpu_numbered;
 use crate::plan::tally::{Spot, Tally};
 use crate::text::{clean, quoted};
 use crate::{CpuSet, Error, Finding, Result, limits};
@@ -60,7 +61,7 @@ impl State {
                 .gpus()
                 .iter()
                 .find(|gpu| is_named(&gpu.uuid) || gpu.mig_slices.iter().any(|slice| is_named(&slice.uuid)));
-            item.parse().ok().map(GpuIndex).or(named.map(|gpu| gpu.index))
+            item.parse().ok().and_then(|number| gpu_numbered(node, number)).or(named.map(|gpu| gpu.index))
         };
         // These are how people and Slurm hide every GPU.
         let items =
@@ -77,7 +78,7 @@ impl State {
 
 impl Observed {
     /// Whether the text holds the output of `whereami`.
-    pub fn recognises(text: &str) -> bool {
+    pub(crate) fn recognises(text: &str) -> bool {
         text.contains(MARK)
     }
 

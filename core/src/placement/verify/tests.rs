@@ -139,6 +139,24 @@ fn gpus_are_judged_by_what_the_variable_can_tell() {
 }
 
 #[test]
+fn after_a_failed_gpu_the_numbers_are_those_that_exec_sets() {
+    let mut description = Node::named("sockets=2,cores=8,gpus=4").unwrap().description().clone();
+    description.gpus.remove(1);
+    description.findings.push(crate::checks::find("gpu-unusable").unwrap().finding("GPU 1 is lost"));
+    let nodes = Node::new(description).unwrap().into();
+    let plan = Plan::new(&nodes, Hosts::parse("a").unwrap(), &Options::default()).unwrap();
+    assert_eq!(plan.ranks().map(|rank| rank.gpus()[0].0).collect::<Vec<_>>(), [0, 2, 3]);
+    let with = |masks: [&str; 3]| {
+        verify(
+            &plan,
+            &launch(&plan, |number, rank| rank.gpus = Some(vec![masks[number as usize].to_owned()])),
+        )
+    };
+    assert_eq!(outcomes(&with(["0", "1", "2"])), json!({"as_planned": "0-2"}));
+    assert!(checks(&with(["0", "2", "3"])).contains(&"error gpu-misplaced".to_owned()));
+}
+
+#[test]
 fn without_a_plan_the_placement_is_audited() {
     assert!(checks(&audit(&launch(&job(), |_, _| {}))).is_empty());
     let output = launch(&job(), |number, rank| match number {

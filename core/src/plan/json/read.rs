@@ -16,7 +16,7 @@ use crate::{Error, Finding, Result, Severity, limits};
 
 impl Plan {
     /// Whether the text looks like a plan file.
-    pub fn recognises(text: &str) -> bool {
+    pub(crate) fn recognises(text: &str) -> bool {
         text.contains(MARK)
     }
 

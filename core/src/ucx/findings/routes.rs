@@ -6,6 +6,7 @@ use super::{Case, listed, shared};
 use crate::Finding;
 use crate::Severity::{Error, Note, Warning};
 use crate::checks::Check;
+use crate::env::gpu_mask::{CUDA, ROCR};
 use crate::node::GpuVendor;
 use crate::ucx::devices::{Origin, ports};
 use crate::ucx::endpoint::{Peer, Role, carriers};
@@ -203,8 +204,8 @@ fn no_gpu_module(case: &Case, memory: Memory) -> Option<Finding> {
         return Some(lacks(&format!("the buffers are in {memory} memory")).with_severity(Error));
     }
     let (vendor, mask) = match memory {
-        Memory::Rocm => (GpuVendor::Amd, "ROCR_VISIBLE_DEVICES"),
-        _ => (GpuVendor::Nvidia, "CUDA_VISIBLE_DEVICES"),
+        Memory::Rocm => (GpuVendor::Amd, ROCR),
+        _ => (GpuVendor::Nvidia, CUDA),
     };
     // Slurm sets every maker's mask, and AMD's runtime reads NVIDIA's too.
     let has_gpu_transport = case.those(|it| it.kind == Kind::Accelerator).next().is_some();
