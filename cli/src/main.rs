@@ -15,7 +15,7 @@ mod timing;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// Plan, check and verify where the ranks of an MPI or GPU job run.
 #[derive(Parser)]
@@ -32,11 +32,13 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let arguments = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|usage| usage.exit());
     if cli.timings {
         timing::enable();
     }
-    match timing::timed("rankplan", || cli.command.run()) {
+    let run = || commands::require_one_standard_input(&arguments).and_then(|()| cli.command.run());
+    match timing::timed("rankplan", run) {
         Ok(commands::Outcome::Done) => ExitCode::SUCCESS,
         Ok(commands::Outcome::FoundProblems) => ExitCode::from(1),
         Err(error) => {

@@ -1,7 +1,9 @@
 //! The catalogue of checks: why each exists and how to fix what it finds.
 
+use std::collections::BTreeMap;
+
 use crate::text::did_you_mean;
-use crate::{Error, Finding, Report, Result, Severity, Table};
+use crate::{Error, Finding, Report, Result, Severity, Table, document};
 
 /// One kind of [`Finding`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -67,9 +69,7 @@ impl Check {
 
     /// The same as one line of JSON.
     pub fn to_json(&self) -> String {
-        let mut document = serde_json::json!(self);
-        document["schema"] = "rankplan.check/1".into();
-        document.to_string()
+        document::to_json("rankplan.check/1", self)
     }
 }
 
@@ -101,8 +101,7 @@ pub fn report() -> Report {
 
 /// Every check in full, as one line of JSON.
 pub fn to_json() -> String {
-    let checks: Vec<Check> = by_area().into_iter().flat_map(|(_, checks)| checks).collect();
-    serde_json::json!({"schema": "rankplan.checks/1", "checks": checks}).to_string()
+    document::to_json("rankplan.checks/1", BTreeMap::from([("checks", all())]))
 }
 
 /// Every check, under the title of its area.
@@ -117,9 +116,13 @@ pub fn by_area() -> Vec<(&'static str, Vec<Check>)> {
     ]
 }
 
+fn all() -> Vec<Check> {
+    by_area().into_iter().flat_map(|(_, checks)| checks).collect()
+}
+
 /// The check with this id.
 pub fn find(id: &str) -> Result<Check> {
-    let all: Vec<Check> = by_area().into_iter().flat_map(|(_, checks)| checks).collect();
+    let all = all();
     all.iter().find(|check| check.id.eq_ignore_ascii_case(id)).copied().ok_or_else(|| {
         let guess = did_you_mean(id, all.iter().map(|check| check.id));
         Error::new(format!("there is no check named {}", crate::text::quoted(id)))
@@ -132,7 +135,7 @@ mod tests {
     #[test]
     fn ids_are_unique() {
         let mut seen = std::collections::BTreeSet::new();
-        for check in super::by_area().into_iter().flat_map(|(_, checks)| checks) {
+        for check in super::all() {
             assert!(seen.insert(check.id), "{} is listed twice", check.id);
         }
     }

@@ -8,6 +8,7 @@
 
 mod choice;
 mod cpu;
+mod document;
 mod error;
 mod finding;
 mod host_name;

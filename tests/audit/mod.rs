@@ -58,6 +58,21 @@ fn hosts_are_named_with_the_flags_of_plan() {
 }
 
 #[test]
+fn standard_input_is_one_input_of_any_command() {
+    for arguments in [
+        "check - --node -",
+        "verify --plan -",
+        "plan --node - --hostfile -",
+        "plan --node - --env -",
+        "node - -",
+        "env - --node -",
+    ] {
+        rankplan(arguments).refused("only one input can be standard input");
+    }
+    assert_eq!(rankplan_reading("plan --node summit --hostfile - -o - -- -", "a\n").status, 0);
+}
+
+#[test]
 fn jsrun_flags_come_from_the_command_line() {
     let plan = rankplan("check --jsrun '-n6 -a1 -g1 -c7 -brs' --node summit --format json").json();
     assert_eq!((&plan["ranks"][3]["cpus"], &plan["ranks"][3]["gpus"]), (&json!("88-115"), &json!([3])));

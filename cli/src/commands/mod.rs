@@ -16,8 +16,8 @@ mod transports;
 mod verify;
 mod whereami;
 
-use clap::{Args, Subcommand};
-use rankplan_core::{Finding, Result, Severity};
+use clap::{ArgMatches, Args, Subcommand};
+use rankplan_core::{Error, Finding, Result, Severity};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -57,6 +57,17 @@ impl Command {
             Self::Explain(command) => command.run(),
             Self::Generate(command) => command.run(),
         }
+    }
+}
+
+/// Refuses `-` for two inputs, since the second would find standard input used up.
+pub fn require_one_standard_input(arguments: &ArgMatches) -> Result<()> {
+    const INPUTS: [&str; 8] = ["file", "files", "sources", "node", "plan", "devices", "hostfile", "env"];
+    let Some((_, command)) = arguments.subcommand() else { return Ok(()) };
+    let inputs = command.ids().map(clap::Id::as_str).filter(|id| INPUTS.contains(id));
+    match inputs.filter_map(|id| command.get_raw(id)).flatten().filter(|&value| value == "-").count() {
+        0 | 1 => Ok(()),
+        _ => Err(Error::new("only one input can be standard input").with_hint("save the other to a file")),
     }
 }
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use clap::value_parser;
+use rankplan_core::Result;
 use rankplan_core::env::Variables;
 use rankplan_core::ucx::{self, Devices, ErrorMode, Feature, Memory, Options, Version};
-use rankplan_core::{Error, Result};
 
 use super::{Outcome, Strictness};
 use crate::output::{self, Format, ReportFlags};
@@ -77,12 +77,6 @@ pub struct Transports {
 
 impl Transports {
     pub fn run(self) -> Result<Outcome> {
-        let files = [self.devices.clone(), self.env.clone(), self.node.clone().map(PathBuf::from)];
-        if files.iter().flatten().filter(|path| path.as_os_str() == "-").count() > 1 {
-            return Err(
-                Error::new("only one input can be standard input").with_hint("save the other to a file")
-            );
-        }
         let variables = match &self.env {
             Some(path) => input::parse(path, Variables::parse)?,
             None => live::variables(),

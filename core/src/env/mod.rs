@@ -13,7 +13,7 @@
 mod catalogue;
 mod count;
 mod diagnosis;
-pub(crate) mod gpu_mask;
+mod gpu_mask;
 mod job;
 mod launcher;
 mod nccl;
@@ -31,7 +31,7 @@ mod variables;
 
 pub use count::Count;
 pub use diagnosis::{Diagnosis, Options};
-pub(crate) use gpu_mask::{GpuMask, GpuName};
+pub(crate) use gpu_mask::{CUDA, GpuMask, GpuName, HIP, ROCR};
 pub(crate) use launcher::Placement;
 pub(crate) use nccl_filter::{NcclFilter, nccl_int};
 pub use read::mask_secrets;

@@ -10,7 +10,7 @@ use super::{Distance, PciAddress};
 use crate::text::ranges;
 use crate::{CpuSet, Finding};
 
-/// What is known of one machine. Fill one in from its default, then check it with [`Node::new`](super::Node::new).
+/// What is known of one machine.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]

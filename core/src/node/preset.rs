@@ -73,8 +73,10 @@ pub fn preset_names() -> impl Iterator<Item = &'static str> {
 
 /// The names of the presets as a JSON document.
 pub fn presets_json() -> String {
-    serde_json::json!({"schema": "rankplan.presets/1", "presets": preset_names().collect::<Vec<_>>()})
-        .to_string()
+    crate::document::to_json(
+        "rankplan.presets/1",
+        serde_json::json!({"presets": preset_names().collect::<Vec<_>>()}),
+    )
 }
 
 /// A table of the presets.

@@ -11,7 +11,6 @@ mod worker;
 pub(crate) use binding::CHECKS as EXEC_CHECKS;
 pub use binding::{Binding, Choices, MemoryPolicy};
 pub use observation::Observation;
-pub(crate) use variables::BOUND_CPUS;
-pub(crate) use variables::{rank_variables, suits_pytorch};
+pub(crate) use variables::{BOUND_CPUS, rank_variables, suits_pytorch};
 pub use verify::{Observed, Verification};
 pub use worker::Worker;

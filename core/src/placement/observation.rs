@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::CpuSet;
+use crate::{CpuSet, document};
 
 pub(super) const SCHEMA: &str = "rankplan.whereami/1";
 
@@ -31,12 +31,6 @@ pub struct Observation {
 impl Observation {
     /// One line of JSON, without a line end.
     pub fn to_json(&self) -> String {
-        #[derive(Serialize)]
-        struct Document<'a> {
-            schema: &'a str,
-            #[serde(flatten)]
-            observation: &'a Observation,
-        }
-        serde_json::to_string(&Document { schema: SCHEMA, observation: self }).expect("plain data")
+        document::to_json(SCHEMA, self)
     }
 }

@@ -1,6 +1,6 @@
 //! The variables that give a rank its threads, GPUs and network adapter.
 
-use crate::env::gpu_mask::{CUDA, HIP, ROCR};
+use crate::env::{CUDA, HIP, ROCR};
 use crate::node::{GpuIndex, GpuVendor, NicKind, Node};
 use crate::plan::{GpuVisibility, Layout, Seat};
 

@@ -16,8 +16,7 @@ impl Transports {
                 .filter(|(_, mark)| self.selection.failure.is_none() && wanted.contains(&mark.usage()));
             marked.map(|(resource, _)| resource.to_string()).collect()
         };
-        let document = json!({
-            "schema": "rankplan.transports/1",
+        let body = json!({
             "version": self.version().to_string(),
             "version_source": self.version_source,
             "devices_source": self.devices.origin,
@@ -38,7 +37,7 @@ impl Transports {
             "nccl": self.nccl,
             "findings": self.findings(),
         });
-        document.to_string()
+        crate::document::to_json("rankplan.transports/1", body)
     }
 
     fn endpoint_json(&self, peer: Peer) -> Option<Value> {

@@ -1,7 +1,6 @@
 //! Which GPUs the selecting variables leave to a process.
 
-use crate::env::gpu_mask::{CUDA, HIP, ROCR};
-use crate::env::{GpuMask, GpuName, Variables};
+use crate::env::{CUDA, GpuMask, GpuName, HIP, ROCR, Variables};
 use crate::node::caveats::GPUS_HIDDEN;
 use crate::node::{Description, Gpu, GpuVendor};
 use crate::text::ranges;

@@ -9,7 +9,8 @@ use crate::ucx::{NcclDevice, nccl};
 
 pub(super) fn findings(case: &Case) -> Vec<Finding> {
     let is_garbled = |finding: &&Finding| {
-        finding.check == "ifname-syntax" && finding.variables.iter().any(|name| name.starts_with("NCCL_"))
+        finding.check == shared("ifname-syntax").id
+            && finding.variables.iter().any(|name| name.starts_with("NCCL_"))
     };
     let garbled = case.of_environment.iter().find(is_garbled);
     let mut findings: Vec<Finding> = garbled.cloned().into_iter().collect();

@@ -6,7 +6,7 @@ use super::{Case, listed, shared};
 use crate::Finding;
 use crate::Severity::{Error, Note, Warning};
 use crate::checks::Check;
-use crate::env::gpu_mask::{CUDA, ROCR};
+use crate::env::{CUDA, ROCR};
 use crate::node::GpuVendor;
 use crate::ucx::devices::{Origin, ports};
 use crate::ucx::endpoint::{Peer, Role, carriers};
