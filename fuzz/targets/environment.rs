@@ -1,10 +1,13 @@
 //! Environment dumps in every shape, their diagnosis and their masking.
 #![no_main]
 
-use rankplan_core::env::{Dumps, Options, mask_secrets};
+use rankplan_core::env::{Dumps, Options, Settings, mask_secrets};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     mask_secrets(text);
+    let variables = [("A_B", text)].into_iter().collect();
+    let settings = Settings::new(&variables, "A");
+    let _ = (settings.bool("B", true), settings.int("B", 0));
     let Ok(dumps) = Dumps::parse(&[("", text)]) else { return };
     let _ = (dumps.count_nodes(None), dumps.count_ranks(), dumps.count_gpus(None));
     let diagnosis = dumps.diagnose(&Options::default()).unwrap();

@@ -1,7 +1,8 @@
-//! Host lists, host files and CPU lists.
+//! Host lists, host files, schedulers' allocations, CPU lists and the values of flags.
 #![no_main]
 
-use rankplan_core::CpuSet;
+use rankplan_core::plan::{Distribution, GpusPerRank, Reserve};
+use rankplan_core::{CpuSet, launcher, ucx};
 use rankplan_core::hosts::{HostList, Hosts};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -15,5 +16,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         let folded = HostList::parse(&list.folded()).unwrap();
         assert_eq!((folded.count(), folded.folded()), (list.count(), list.folded()));
     }
-    let _ = Hosts::parse_file(text);
+    let _ = (Hosts::parse(text), Hosts::parse_file(text));
+    let variables = text.lines().filter_map(|line| line.split_once('=')).collect();
+    let _ = Hosts::of_allocation(&variables, &|_| Ok(text.rsplit("\n\n").next().unwrap_or(text).to_owned()));
+    let _ = (text.parse::<GpusPerRank>(), text.parse::<Distribution>(), text.parse::<Reserve>());
+    let _ = (text.parse::<launcher::Version>(), text.parse::<ucx::Version>());
 });

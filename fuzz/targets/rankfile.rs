@@ -1,10 +1,17 @@
 //! ERF files, Open MPI rankfiles, jsrun commands and plan files.
 #![no_main]
 
+use std::io::Cursor;
+
 use rankplan_core::launcher::read::{Options, check};
 use rankplan_core::node::Node;
+use rankplan_core::plan::{Excerpt, Plan};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
+    let _ = (Excerpt::of_rank(Cursor::new(text), 1), Excerpt::of_local_rank(Cursor::new(text), "a", 1));
+    if let Ok(plan) = Plan::from_json(text) {
+        rankplan_fuzz::use_plan(&plan);
+    }
     let node = Node::named("sockets=2,cores=12,threads=4,gpus=6,l3=2,reserved=20").unwrap();
     if let Ok(plan) = check(text, Some(&node.into()), &Options::default()) {
         rankplan_fuzz::use_plan(&plan);
