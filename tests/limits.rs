@@ -51,6 +51,59 @@ fn an_endless_stream_is_refused() {
 }
 
 #[test]
+fn endless_lines_after_a_probe_are_refused() {
+    capped("{ $0 node cores=2 --format json; yes ''; } | $0 compare -").refused("limit of 1048576 lines");
+}
+
+#[test]
+fn text_that_would_swell_in_memory_is_refused() {
+    let repeated = |start: &str, item: &str, end: &str, reader: &str| {
+        capped(&format!(
+            "{{ printf '{start}'; yes '{item}' | head -n 600000 | tr -d '\\n'; echo '{end}'; }} | $0 {reader}"
+        ))
+    };
+    repeated(r#"{"schema":"rankplan.node/1","gpus":["#, "{},", "{}]}", "node -")
+        .refused("limit of 8192 items");
+    repeated("rank 0=a slot=", "0,", "0", "check - --node summit").refused("limit of 1048576 bytes a line");
+    repeated("A_B=", "a,", "", "env -").refused("limit of 1048576 bytes in a variable");
+    capped("tr '\\0' '\\377' < /dev/zero | $0 hosts count -").refused("limit of 256 MiB");
+}
+
+#[test]
+fn every_reader_takes_utf_16_from_windows() {
+    let plan = capped("$0 plan --node cores=2 --hosts a --format json").stdout;
+    let node = capped("$0 node cores=2 --format json").stdout;
+    let seen = r#"{"schema":"rankplan.whereami/1","host":"a","rank":0,"cpus":"0-1"}"#;
+    let devices = include_str!("data/ucx/sample-devices.txt");
+    let job = "SLURM_JOB_ID=1\nSLURM_JOB_NODELIST=n[1-2]\n";
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("plan.json"), &plan).unwrap();
+    for (line, text) in [
+        ("$0 hosts expand - < file", "a\nn[1-2]\n"),
+        ("$0 plan --node summit --hostfile file", "a 2\nb 4\n"),
+        ("$0 plan --node summit --env file", job),
+        ("$0 env file", job),
+        ("$0 count nodes file", job),
+        ("$0 node file", &node),
+        ("$0 compare file", &node),
+        ("$0 transports --devices file", devices),
+        ("$0 check file --node summit", "rank: 0: { host: 1; cpu: {0-3}; gpu: {0} }\n"),
+        ("$0 verify --plan plan.json file", seen),
+        ("$0 exec --plan file --dry-run", &plan),
+    ] {
+        let output = |bytes: &[u8]| {
+            fs::write(folder.path().join("file"), bytes).unwrap();
+            let ran = capped(&format!("cd {}; {line}", folder.path().display()));
+            assert!(!ran.stdout.is_empty(), "{line}: {ran:?}");
+            ran.stdout
+        };
+        let saved = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let utf_16: Vec<u8> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(output(&utf_16), output(text.as_bytes()), "{line}");
+    }
+}
+
+#[test]
 fn a_full_disk_leaves_the_old_file() {
     if !have_namespaces() {
         return;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
-use rankplan_core::{Error, Result, limits};
+use rankplan_core::{Error, Result, input};
 
 use crate::progress::{self, Counted};
 
@@ -37,21 +37,9 @@ pub fn unreadable(path: &Path, error: &io::Error) -> Error {
 
 /// The text of a file, in UTF-8 or, with a byte order mark, UTF-16.
 pub fn read(path: &Path) -> Result<String> {
-    crate::timing::stage("read", || {
-        let limit = limits::INPUT_BYTES as u64;
-        let size = path.metadata().map_or(0, |metadata| metadata.len());
-        let mut bytes = Vec::new();
-        if size <= limit {
-            bytes.reserve_exact(size as usize + 1);
-            open(path)?.take(limit + 1).read_to_end(&mut bytes).map_err(|error| unreadable(path, &error))?;
-        }
-        if size.max(bytes.len() as u64) > limit {
-            return Err(Error::new(format!("it is past the limit of {} MiB an input", limit >> 20))
-                .in_input(name(path))
-                .with_hint("pass only the part that matters"));
-        }
-        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-    })
+    let size = path.metadata().map_or(0, |metadata| metadata.len());
+    crate::timing::stage("read", || input::read(open(path)?, size))
+        .map_err(|error| error.in_input(name(path)))
 }
 
 /// Reads a file and hands its text to a reader, whose errors then name the file.

@@ -1,6 +1,5 @@
 //! What `--node` names: a file, a preset or a shorthand.
 
-use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use rankplan_core::Result;
@@ -59,20 +58,8 @@ pub fn load_all(sources: &[impl AsRef<str>]) -> Result<Cluster> {
 
 fn stream(path: &Path, reader: &mut ClusterReader) -> Result<()> {
     reader.start(&input::name(path))?;
-    let mut file = BufReader::with_capacity(1 << 16, input::open(path)?);
-    let mut decoder = encoding_rs::UTF_8.new_decoder();
-    let mut text = String::with_capacity(1 << 18);
-    loop {
-        let bytes = file.fill_buf().map_err(|error| input::unreadable(path, &error))?;
-        let is_last = bytes.is_empty();
-        text.clear();
-        let (_, read, _) = decoder.decode_to_string(bytes, &mut text, is_last);
-        file.consume(read);
-        reader.feed(&text)?;
-        if is_last {
-            return Ok(());
-        }
-    }
+    rankplan_core::input::stream(input::open(path)?, |text| reader.feed(text))
+        .map_err(|error| error.in_input(input::name(path)))
 }
 
 /// The node that this process runs on.

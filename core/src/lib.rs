@@ -22,6 +22,7 @@ mod text;
 pub mod checks;
 pub mod env;
 pub mod hosts;
+pub mod input;
 pub mod launcher;
 pub mod limits;
 pub mod node;

@@ -1,5 +1,10 @@
 //! The largest inputs that are accepted. Anything larger is refused before it is expanded.
 
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
+
 use crate::{Error, Result};
 
 /// Hardware threads in one node. OS CPU numbers are below this too.
@@ -19,6 +24,27 @@ pub const PAGE_INPUT_BYTES: usize = 32 << 20;
 /// Levels of nesting in XML, JSON and the like.
 pub const NESTING: usize = 128;
 
+/// Lines in one input: one for each rank of the largest job.
+pub(crate) const LINES: usize = RANKS;
+/// Bytes in all the names of one host list.
+pub(crate) const HOST_LIST_BYTES: usize = 64 << 20;
+/// Network interfaces and adapters in one node.
+pub(crate) const NICS: usize = 4096;
+/// Lines in one node's description, or between two probes.
+pub(crate) const DESCRIPTION_LINES: usize = 1 << 20;
+/// Bytes in one node's description, XML apart.
+pub(crate) const DESCRIPTION_BYTES: usize = 16 << 20;
+/// Processes whose environments are read together.
+pub(crate) const DUMPS: usize = 1 << 19;
+/// Variables in all of those dumps.
+pub(crate) const VARIABLES: usize = 1 << 24;
+/// Those of them that differ in name or value.
+pub(crate) const DISTINCT_VARIABLES: usize = 1 << 20;
+/// Bytes in the names and values of those that differ.
+pub(crate) const DISTINCT_VARIABLE_BYTES: usize = 64 << 20;
+/// Bytes in one variable, shell command, line of a rankfile or `whereami` line. Linux allows a variable 128 KiB.
+pub(crate) const ITEM_BYTES: usize = 1 << 20;
+
 /// Refuses `count` things when `limit` is the most allowed. `things` reads like "GPUs a node".
 pub(crate) fn enforce(count: u64, limit: usize, things: &str) -> Result<()> {
     if count <= limit as u64 {
@@ -26,4 +52,43 @@ pub(crate) fn enforce(count: u64, limit: usize, things: &str) -> Result<()> {
     }
     Err(Error::new(format!("{count} is past the limit of {limit} {things}"))
         .with_hint("check the numbers for a typo, or split the input"))
+}
+
+/// Refuses a text of more than [`LINES`] lines, far sooner than a reader could.
+pub(crate) fn enforce_lines(text: &str) -> Result<()> {
+    enforce(memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64, LINES, "lines")
+}
+
+/// For serde's `deserialize_with`. Three bytes of JSON can stand for hundreds in memory, so a list is refused as
+/// soon as it has more than `MOST` items.
+pub(crate) fn list<'de, const MOST: usize, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> std::result::Result<Vec<T>, D::Error> {
+    struct List<T>(usize, PhantomData<T>);
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for List<T> {
+        type Value = Vec<T>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a list")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> std::result::Result<Vec<T>, A::Error> {
+            let mut list = Vec::new();
+            while let Some(item) = items.next_element()? {
+                if list.len() == self.0 {
+                    return Err(de::Error::custom(format!("a list is past the limit of {} items", self.0)));
+                }
+                list.push(item);
+            }
+            Ok(list)
+        }
+    }
+    deserializer.deserialize_seq(List(MOST, PhantomData))
+}
+
+/// A [`list`] in the description of a node or a rank, which has no more of anything than it can have CPUs.
+pub(crate) fn short_list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> std::result::Result<Vec<T>, D::Error> {
+    list::<CPUS, D, T>(deserializer)
 }

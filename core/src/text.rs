@@ -10,17 +10,46 @@ pub(crate) fn clean(text: &str) -> Cow<'_, str> {
     if memchr::memchr2(0x1b, b'\r', text.as_bytes()).is_none() && !text.contains('\u{a0}') {
         return Cow::Borrowed(text);
     }
-    let unix = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
-    Cow::Owned(anstream::adapter::strip_str(&unix).to_string())
+    let mut plain = String::with_capacity(text.len());
+    for mut piece in anstream::adapter::strip_str(text) {
+        while let Some((before, after)) = piece.split_once(['\r', '\u{a0}']) {
+            plain.push_str(before);
+            match piece.as_bytes()[before.len()] {
+                b'\r' if after.starts_with('\n') => {}
+                b'\r' => plain.push('\n'),
+                _ => plain.push(' '),
+            }
+            piece = after;
+        }
+        plain.push_str(piece);
+    }
+    Cow::Owned(plain)
+}
+
+/// As much of a text as is looked at to tell its kind: all of a short one, or the two ends of a long one.
+pub(crate) fn samples(text: &str) -> Vec<&str> {
+    const BYTES: usize = 256 << 10;
+    if text.len() <= 2 * BYTES {
+        return vec![text];
+    }
+    let boundary = |at: usize| (at..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
+    vec![&text[..boundary(BYTES)], &text[boundary(text.len() - BYTES)..]]
 }
 
 /// Whether a line is a shell prompt with its command, such as `$ lscpu` or `[me@login ~]$ cat hosts`.
 pub(crate) fn is_prompt(line: &str) -> bool {
     let line = line.trim_start();
-    let after_user = |mark: &str| line.split_once(mark).is_some_and(|(before, _)| before.contains('@'));
+    // Host files have `@` too: `n1 4 all.q@n1 <NULL> `, `me@n1 slots=4 # big`.
+    let has_slots = |text: &str| {
+        text.contains(['<', '='])
+            || text.split_whitespace().nth(1).is_some_and(|word| word.parse::<u32>().is_ok())
+    };
+    let after_user = |mark: &str| {
+        line.split_once(mark).is_some_and(|(before, _)| before.contains('@') && !has_slots(before))
+    };
     ["$ ", "% ", "PS "].iter().any(|mark| line.starts_with(mark))
         || line.split_whitespace().next().is_some_and(|word| word.ends_with('$'))
-        || ["$ ", "# ", "> ", "% "].into_iter().any(after_user)
+        || (line.contains('@') && ["$ ", "# ", "> ", "% "].into_iter().any(after_user))
         || (line.contains('@') && !line.contains('<') && line.trim_end().ends_with(['$', '#', '>']))
 }
 
@@ -132,7 +161,14 @@ mod tests {
         {
             assert!(is_prompt(prompt), "{prompt}");
         }
-        for content in ["n1 slots=4 # big", "n1 4 all.q@n1 UNDEFINED", "n1 4 all.q@n1 <NULL>", "# comment"] {
+        for content in [
+            "n1 slots=4 # big",
+            "n1 4 all.q@n1 UNDEFINED # big",
+            "n1 4 all.q@n1 <NULL>",
+            "n1 4 all.q@n1 <NULL> ",
+            "me@n1 slots=4 # big",
+            "# comment",
+        ] {
             assert!(!is_prompt(content), "{content}");
         }
     }

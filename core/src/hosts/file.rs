@@ -1,8 +1,9 @@
 //! Host files, in the spellings of LSF, Open MPI, Hydra, PBS and Grid Engine.
 
-use super::{HOSTS_LINE_SKIPPED, HostList, Hosts, Mentions, SlotsAre, parse_slots};
-use crate::text::{clean, is_prompt, quoted};
-use crate::{Error, Result};
+use super::names::is_name_character;
+use super::{HOSTS_LINE_SKIPPED, HostList, Hosts, Mentions, SlotsAre, parse_slots, validate_name};
+use crate::text::{clean, is_prompt, quoted, shorten};
+use crate::{Error, Result, limits};
 
 const FORMS: &str = "a line is `host`, `host N`, `host:N` or `host slots=N`";
 
@@ -15,10 +16,11 @@ struct Line {
 
 pub(super) fn parse(text: &str) -> Result<Hosts> {
     let text = clean(text);
+    limits::enforce_lines(&text)?;
     let mut lines = text
         .lines()
         .zip(1..)
-        .filter(|(line, _)| !is_prompt(line) && !line.starts_with("```"))
+        .filter(|(line, _)| is_bare_name(line) || !(is_prompt(line) || line.starts_with("```")))
         .map(|(line, number)| (line.split('#').next().unwrap_or("").trim_matches(is_separator), number))
         .filter(|(line, _)| !line.is_empty())
         .peekable();
@@ -32,6 +34,13 @@ pub(super) fn parse(text: &str) -> Result<Hosts> {
     let mut mentions = Mentions::default();
     let mut has_queue = false;
     for (text, number) in lines {
+        // Schedulers write millions of these.
+        if is_bare_name(text) {
+            validate_name(text)
+                .and_then(|()| mentions.add(text, None))
+                .map_err(|error| error.at_line(number))?;
+            continue;
+        }
         let line = Line::parse(text).map_err(|error| error.at_line(number))?;
         mentions.add_list(&line.hosts, line.slots).map_err(|error| error.at_line(number))?;
         has_queue |= line.has_queue;
@@ -47,14 +56,32 @@ pub(super) fn parse(text: &str) -> Result<Hosts> {
     Ok(hosts)
 }
 
+fn is_bare_name(line: &str) -> bool {
+    line.chars().all(is_name_character)
+}
+
+/// The line without the spaces around each `=` and `:`.
+fn glue(line: &str) -> String {
+    let mut glued = String::with_capacity(line.len());
+    for part in line.split_inclusive(['=', ':']) {
+        let (text, mark) = part.split_at(part.len() - usize::from(part.ends_with(['=', ':'])));
+        glued.extend([text.trim(), mark]);
+    }
+    glued
+}
+
 fn is_separator(c: char) -> bool {
     c.is_whitespace() || matches!(c, ',' | ';' | '"' | '|')
 }
 
 /// A table's header, or a sentence. A mistyped host line is neither, and so is reported.
 fn is_title(line: &str) -> bool {
-    let words: Vec<String> =
-        line.split(is_separator).filter(|w| !w.is_empty()).take(8).map(str::to_lowercase).collect();
+    let words: Vec<String> = line
+        .split(is_separator)
+        .filter(|w| !w.is_empty())
+        .take(3)
+        .map(|word| shorten(word, 80).to_lowercase())
+        .collect();
     let is_heading =
         ["host", "hosts", "hostname", "hostfile", "node", "nodes", "name"].contains(&words[0].as_str());
     let is_sentence = words.len() > 2 && words[..2].iter().all(|word| word.chars().all(char::is_alphabetic));
@@ -64,8 +91,8 @@ fn is_title(line: &str) -> bool {
 
 impl Line {
     fn parse(text: &str) -> Result<Self> {
-        let glued = text.split('=').map(str::trim).collect::<Vec<_>>().join("=");
-        let glued = glued.split(':').map(str::trim).collect::<Vec<_>>().join(":");
+        limits::enforce(text.len() as u64, limits::HOST_LIST_BYTES, "bytes in a line of hosts")?;
+        let (glued, has_commas) = (glue(text), text.contains(','));
         let mut in_bracket = false;
         let mut words = glued
             .split(|c: char| {
@@ -99,7 +126,7 @@ impl Line {
                     slots = Some(parse_slots(word, &hosts)?);
                 }
                 // Several names on one line need commas; `node1 four` is more likely a slip.
-                None if slots.is_none() && text.contains(',') => hosts.extend([",", word]),
+                None if slots.is_none() && has_commas => hosts.extend([",", word]),
                 None => {
                     return Err(
                         Error::new(format!("{} was not expected here", quoted(word))).with_hint(FORMS)

@@ -1,8 +1,8 @@
 //! Bracket lists such as `rack[1-2]n[01-04]:4,login`.
 
-use super::names::validate_name;
+use super::names::{require_short_name, validate_name};
 use super::{Names, fold, parse_slots};
-use crate::text::{clean, quoted};
+use crate::text::{clean, quoted, shorten};
 use crate::{Error, Result, limits};
 
 /// A host list as Slurm writes it. Order, zero padding and repeats are kept, and nothing is expanded
@@ -19,6 +19,7 @@ struct Item {
     brackets: Vec<Bracket>,
     suffix: String,
     slots: Option<u32>,
+    longest_name: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,7 +41,7 @@ impl HostList {
     pub fn parse(text: &str) -> Result<Self> {
         let text = clean(text);
         let mut list = Self { items: Vec::new(), count: 0 };
-        let mut in_bracket = false;
+        let (mut in_bracket, mut bytes) = (false, 0);
         let is_separator = |c: char| {
             in_bracket = (in_bracket || c == '[') && c != ']';
             !in_bracket && (c == ',' || c.is_whitespace())
@@ -57,6 +58,8 @@ impl HostList {
             let item = Item::parse(word).map_err(with_line)?;
             let count = item.count().saturating_add(list.count as u64);
             limits::enforce(count, limits::HOSTS, "hosts")?;
+            bytes += item.count() * item.longest_name as u64;
+            limits::enforce(bytes, limits::HOST_LIST_BYTES, "bytes in the names of all hosts")?;
             list.count = count as usize;
             list.items.push(item);
         }
@@ -149,24 +152,28 @@ impl Item {
         };
         let mut brackets = Vec::new();
         // The longest name that the item expands to, to be checked in place of them all.
-        let mut sample = String::new();
+        let (mut sample, mut count) = (String::new(), 1_u64);
         while let Some((prefix, after)) = rest.split_once('[') {
             let (inside, after) = after.split_once(']').ok_or_else(|| {
                 Error::new(format!("{} has a `[` that is never closed", quoted(word)))
                     .with_hint("close it with `]`, as in `n[01-04]`")
             })?;
-            limits::enforce(inside.matches(',').count() as u64 + 1, limits::HOSTS, "hosts")?;
+            count = count.saturating_mul(memchr::memchr_iter(b',', inside.as_bytes()).count() as u64 + 1);
+            limits::enforce(count, limits::HOSTS, "hosts")?;
             let spans: Vec<Span> =
                 inside.split(',').map(|span| Span::parse(span, word)).collect::<Result<_>>()?;
-            let widest = spans.iter().map(|span| span.width.max(span.last.to_string().len())).max();
+            let digits = |span: &Span| span.width.max(span.last.checked_ilog10().unwrap_or(0) as usize + 1);
+            let widest = spans.iter().map(digits).max().unwrap_or(0);
+            require_short_name(sample.len() + prefix.len() + widest)?;
             sample.push_str(prefix);
-            sample.push_str(&"0".repeat(widest.unwrap_or(0)));
-            validate_name(&sample)?;
+            sample.extend(std::iter::repeat_n('0', widest));
             brackets.push(Bracket { prefix: prefix.to_owned(), spans });
             rest = after;
         }
-        validate_name(&(sample + rest))?;
-        Ok(Self { brackets, suffix: rest.to_owned(), slots })
+        let longest_name = sample.len() + rest.len();
+        require_short_name(longest_name)?;
+        if sample.is_empty() { validate_name(rest) } else { validate_name(&(sample + rest)) }?;
+        Ok(Self { brackets, suffix: rest.to_owned(), slots, longest_name })
     }
 
     fn count(&self) -> u64 {
@@ -193,7 +200,11 @@ impl Span {
         let (first, last) = (number(low)?, number(high)?);
         if first > last {
             return Err(Error::new(format!("the range {} in {} is reversed", quoted(text), quoted(item)))
-                .with_hint(format!("write `{high}-{low}`, or list the numbers in the order you want")));
+                .with_hint(format!(
+                    "write `{}-{}`, or list the numbers in the order you want",
+                    shorten(high, 30),
+                    shorten(low, 30)
+                )));
         }
         Ok(Self { first, last, width: low.len() })
     }
@@ -237,6 +248,8 @@ mod tests {
             (" , ", "empty"),
             ("a[1-9999]b[1-9999]", "limit of 1048576 hosts"),
             ("n[0-18446744073709551615]", "limit of 1048576 hosts"),
+            (&format!("{}[1-999999]", "n".repeat(99)), "bytes in the names of all hosts"),
+            (&"[1,1]".repeat(99), "2097152 is past the limit"),
             ("n[99999999999999999999]", "too large"),
         ] {
             let error = HostList::parse(list).unwrap_err();

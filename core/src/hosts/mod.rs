@@ -174,6 +174,8 @@ impl Mentions {
             return Ok(());
         }
         limits::enforce(self.slots.len() as u64 + 1, limits::HOSTS, "hosts")?;
+        let bytes = (self.names.bytes() + name.len()) as u64;
+        limits::enforce(bytes, limits::HOST_LIST_BYTES, "bytes in the names of all hosts")?;
         self.names.push(name);
         self.slots.push(slots);
         self.times.push(1);

@@ -5,7 +5,7 @@ use crate::{Error, Result, limits};
 
 /// Names go into launchers' files and shell lines unquoted, so only plain ones are accepted.
 pub(crate) fn validate_name(name: &str) -> Result<()> {
-    limits::enforce(name.len() as u64, limits::HOST_NAME_BYTES, "bytes in a host name")?;
+    require_short_name(name.len())?;
     let problem = match name.chars().find(|&c| !is_name_character(c)) {
         Some(c) => format!("it holds `{c}`"),
         None if name.is_empty() => "it is empty".to_owned(),
@@ -14,6 +14,10 @@ pub(crate) fn validate_name(name: &str) -> Result<()> {
     };
     Err(Error::new(format!("{} is not a host name: {problem}", quoted(name)))
         .with_hint("host names are made of letters, digits, `.`, `-` and `_`"))
+}
+
+pub(super) fn require_short_name(bytes: usize) -> Result<()> {
+    limits::enforce(bytes as u64, limits::HOST_NAME_BYTES, "bytes in a host name")
 }
 
 pub(super) fn is_name_character(c: char) -> bool {
@@ -35,6 +39,10 @@ impl Names {
 
     pub(crate) fn len(&self) -> usize {
         self.ends.len()
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.text.len()
     }
 
     pub(crate) fn get(&self, index: usize) -> &str {

@@ -32,7 +32,7 @@ use crate::plan::roster::with_caveats;
 use crate::plan::tally::{self, Spot, Tally};
 use crate::plan::{Plan, json};
 use crate::text::clean;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// Every format that needs a node to be read. The first that recognises a line reads the text.
 const FORMATS: &[Format] = &[erf::FORMAT, openmpi::FORMAT, jsrun::FORMAT];
@@ -114,6 +114,11 @@ pub fn check(text: &str, nodes: Option<&Cluster>, options: &Options) -> Result<P
         return check_plan_file(text, nodes.is_some() || *options != Options::default());
     }
     let text = clean(text);
+    limits::enforce_lines(&text)?;
+    for (line, number) in text.lines().zip(1..) {
+        limits::enforce(line.len() as u64, limits::ITEM_BYTES, "bytes a line")
+            .map_err(|error| error.at_line(number))?;
+    }
     let format = format_of(&text).ok_or_else(|| {
         let cause = if text.trim().is_empty() { "it is empty" } else { "no line of it places a rank" };
         Error::new(format!("this is not a rankfile: {cause}")).with_hint(

@@ -22,15 +22,19 @@ pub(crate) struct Description {
     /// The processor's model.
     pub cpu_model: Option<String>,
     /// The cores that a job may use.
+    #[serde(deserialize_with = "crate::limits::short_list")]
     pub cores: Vec<Core>,
     /// The cores that the job cannot have: the site, a cgroup or an affinity mask keeps them. Launchers
     /// leave them out of their logical numbers.
+    #[serde(deserialize_with = "crate::limits::short_list")]
     pub reserved_cores: Vec<Core>,
     /// The CPUs that are switched off. They belong to no core.
     pub offline_cpus: CpuSet,
     /// The NUMA nodes that something is known of, those without CPUs included.
+    #[serde(deserialize_with = "crate::limits::short_list")]
     pub numa_nodes: Vec<NumaNode>,
     /// The GPUs.
+    #[serde(deserialize_with = "crate::limits::short_list")]
     pub gpus: Vec<Gpu>,
     /// The version of the GPUs' driver.
     pub gpu_driver: Option<String>,
@@ -38,13 +42,17 @@ pub(crate) struct Description {
     /// program there would count them. Null if no such variable was set.
     pub visible_gpus: Option<Vec<GpuIndex>>,
     /// The network interfaces and RDMA adapters.
+    #[serde(deserialize_with = "crate::limits::short_list")]
     pub nics: Vec<Nic>,
     /// The interfaces and adapters with no PCI device behind them, such as `lo`, `bond0` or a container's
     /// `eth0`. Plans and comparisons ignore them.
+    #[serde(deserialize_with = "crate::limits::short_list")]
     pub virtual_nics: Vec<Nic>,
     /// Where the facts came from.
+    #[serde(deserialize_with = "crate::limits::short_list")]
     pub sources: Vec<String>,
     /// What was assumed, is unverified or is missing.
+    #[serde(deserialize_with = "crate::limits::short_list")]
     pub findings: Vec<Finding>,
 }
 
@@ -189,12 +197,15 @@ pub struct Gpu {
     /// Its memory.
     pub memory_bytes: Option<u64>,
     /// The PCI bridges above it, from the host bridge down.
+    #[serde(deserialize_with = "crate::limits::short_list")]
     pub pci_path: Vec<String>,
     /// How far NICs are, by name, where a source states it. Otherwise the PCI paths tell.
     pub nic_distances: BTreeMap<String, Distance>,
     /// The ways to other GPUs, where a source states them. Otherwise the PCI paths tell.
+    #[serde(deserialize_with = "crate::limits::short_list")]
     pub peers: Vec<Peer>,
     /// The slices that MIG has cut it into. They share its locality.
+    #[serde(deserialize_with = "crate::limits::short_list")]
     pub mig_slices: Vec<MigSlice>,
 }
 
@@ -262,10 +273,12 @@ pub(crate) struct Nic {
     /// What it, or its first port, is plugged into.
     pub link_layer: Option<LinkLayer>,
     /// The ports of an RDMA adapter.
+    #[serde(deserialize_with = "crate::limits::short_list")]
     pub ports: Vec<Port>,
     /// The RDMA adapter that an interface belongs to.
     pub adapter: Option<String>,
     /// The PCI bridges above it, from the host bridge down.
+    #[serde(deserialize_with = "crate::limits::short_list")]
     pub pci_path: Vec<String>,
 }
 

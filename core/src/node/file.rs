@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Description;
 use crate::text::quoted;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 const SCHEMA: &str = "rankplan.node/1";
 
@@ -32,6 +32,7 @@ pub(super) fn parse(json: &str) -> Result<Description> {
     struct Header {
         schema: Option<String>,
     }
+    limits::enforce(json.len() as u64, limits::DESCRIPTION_BYTES, "bytes in a description")?;
     let unreadable = |error| Error::from_json(&error, "node file");
     if !json.starts_with(OPENING) {
         let schema = serde_json::from_str::<Header>(json).map_err(unreadable)?.schema;

@@ -33,9 +33,6 @@ use crate::checks::Check;
 use crate::text::counted;
 use crate::{CpuSet, Error, OsCpu, Result, limits};
 
-/// Room for a host of containers, or for every virtual function of several adapters.
-const MOST_NICS: usize = 4096;
-
 pub(crate) fn checks() -> Vec<Check> {
     [&caveats::CHECKS[..], &cluster::CHECKS].concat()
 }
@@ -198,7 +195,7 @@ fn validate(description: &Description) -> Result<()> {
     limits::enforce(description.gpus.len() as u64, limits::GPUS, "GPUs a node")?;
     limits::enforce(
         description.nics.len().max(description.virtual_nics.len()) as u64,
-        MOST_NICS,
+        limits::NICS,
         "NICs a node",
     )?;
     limits::enforce(description.numa_nodes.len() as u64, limits::CPUS, "NUMA nodes a node")?;

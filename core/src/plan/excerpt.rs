@@ -89,14 +89,9 @@ type Span = std::ops::Range<u64>;
 
 impl<R: Read + Seek> Lines<R> {
     fn whole_plan(mut self) -> Result<Plan> {
-        let mut bytes = Vec::new();
         // A pipe cannot be rewound, but then nothing has been read from it.
         let _ = self.0.rewind();
-        self.0.take(limits::INPUT_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| {
-            Error::new(format!("cannot be read: {error}")).with_hint("check the path and its permissions")
-        })?;
-        limits::enforce(bytes.len() as u64, limits::INPUT_BYTES, "bytes in a plan file that is read whole")?;
-        Plan::from_json(&String::from_utf8_lossy(&bytes))
+        Plan::from_json(&crate::input::read(self.0, 0)?)
     }
 
     fn next(&mut self) -> Option<String> {

@@ -36,6 +36,7 @@ pub(crate) struct Document<R> {
     #[serde(default)]
     relative_hosts: bool,
     /// The hosts, in order.
+    #[serde(deserialize_with = "crate::limits::list::<{ crate::limits::HOSTS }, _, _>")]
     hosts: Vec<HostRun>,
     /// The kinds of node that the hosts are.
     nodes: Vec<NodeUse>,
@@ -43,6 +44,8 @@ pub(crate) struct Document<R> {
     #[serde(default)]
     findings: Vec<Finding>,
     /// Every rank, numbered from 0 without gaps.
+    #[serde(deserialize_with = "crate::limits::list::<{ crate::limits::RANKS }, _, _>")]
+    #[serde(bound(deserialize = "R: Deserialize<'de>"))]
     ranks: Vec<R>,
 }
 

@@ -12,7 +12,7 @@ use super::resource::{Kind, Resource, enforce_count};
 use super::version::KNOWN;
 use crate::node::Node;
 use crate::text::clean;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// Whether a text looks like something that [`Devices::parse`] reads. It is quick, and checks nothing.
 pub fn recognises(text: &str) -> bool {
@@ -60,6 +60,7 @@ impl Devices {
     /// As [`parse`](Self::parse), but takes a later one of a log's differing transport tables, counted from 1.
     pub fn parse_choosing(text: &str, table: usize) -> Result<Self> {
         let text = clean(text);
+        limits::enforce_lines(&text)?;
         let mut devices = Self::empty(Origin::UcxInfo);
         listing::read(&text, &mut devices)?;
         if log::recognises(&text) || table != 1 {
@@ -110,7 +111,7 @@ impl Devices {
         if !self.components.iter().any(|known| known == name) {
             self.components.push(name.to_owned());
         }
-        crate::limits::enforce(self.components.len() as u64, 64, "UCX components")
+        limits::enforce(self.components.len() as u64, 64, "UCX components")
     }
 
     /// The resources as one release has them, in its order.

@@ -6,34 +6,39 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::labels::{MOST_DUMPS, Stream};
+use super::labels::Stream;
 use super::listing::Dialect;
 use super::{Dump, Paste, Script, names, offset};
 use crate::env::variables::{Certainty, Entry, Setting};
 use crate::env::{Variables, launcher, secrets};
 use crate::{Result, limits};
 
-const MOST_VARIABLES: usize = 1 << 24;
-const MOST_DISTINCT_VARIABLES: usize = 1 << 20;
-
 /// One copy of each name and value, however many ranks have it.
 #[derive(Default)]
 pub(super) struct Pool {
     by_hash: FxHashMap<u64, Arc<Setting>>,
     taken: usize,
+    bytes: usize,
+    longest: usize,
 }
 
 impl Pool {
     fn share(&mut self, name: &str, text: &str, certainty: Certainty) -> Arc<Setting> {
         let new = || Arc::new(Setting::new(name, text, certainty));
-        let pooled = self.by_hash.entry(FxBuildHasher.hash_one((name, text, certainty))).or_insert_with(new);
+        let pooled =
+            self.by_hash.entry(FxBuildHasher.hash_one((name, text, certainty))).or_insert_with(|| {
+                self.bytes += name.len() + text.len();
+                new()
+            });
         let is_same = (&*pooled.name, &*pooled.text, pooled.certainty) == (name, text, certainty);
         if is_same { pooled.clone() } else { new() }
     }
 
     fn enforce_limits(&self) -> Result<()> {
-        limits::enforce(self.taken as u64, MOST_VARIABLES, "variables")?;
-        limits::enforce(self.by_hash.len() as u64, MOST_DISTINCT_VARIABLES, "different variables")
+        limits::enforce(self.taken as u64, limits::VARIABLES, "variables")?;
+        limits::enforce(self.by_hash.len() as u64, limits::DISTINCT_VARIABLES, "different variables")?;
+        limits::enforce(self.longest as u64, limits::ITEM_BYTES, "bytes in a variable")?;
+        limits::enforce(self.bytes as u64, limits::DISTINCT_VARIABLE_BYTES, "bytes in different variables")
     }
 }
 
@@ -140,13 +145,17 @@ impl<'a> Collector<'a> {
         self.note_shape(shape);
     }
 
+    pub fn note_deep_nesting(&mut self) {
+        self.paste.is_too_deep = true;
+    }
+
     pub fn mark_as_excerpt(&mut self) {
         self.dump.is_excerpt = true;
     }
 
     pub fn enforce_limits(&self) -> Result<()> {
         self.pool.enforce_limits()?;
-        limits::enforce(self.paste.dumps.len() as u64, MOST_DUMPS, "dumps")
+        limits::enforce(self.paste.dumps.len() as u64, limits::DUMPS, "dumps")
     }
 
     /// What follows is one block: all of it belongs to this dump, or all of it to the next.
@@ -208,6 +217,7 @@ impl<'a> Collector<'a> {
 
     /// `None` past a limit, which is reported once the reader returns.
     fn entry(&mut self, found: &Found<'_>) -> Option<Entry> {
+        self.pool.longest = self.pool.longest.max(found.name.len() + found.value.len());
         self.enforce_limits().ok()?;
         self.pool.taken += 1;
         self.note_shape(found.shape);

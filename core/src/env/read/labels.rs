@@ -7,8 +7,6 @@ use crate::hosts::validate_name;
 use crate::{Result, limits};
 
 const OPEN_MPI: &str = "Open MPI's tags";
-const MOST_LINES: usize = 1 << 24;
-pub(super) const MOST_DUMPS: usize = 1 << 19;
 
 /// What the text around a dump says of its process.
 #[derive(Clone, Debug, Default)]
@@ -37,15 +35,14 @@ struct Origin {
 
 impl Stream {
     /// A text that has no labels.
-    pub fn whole(text: &str, file: Option<&str>) -> Result<Self> {
-        limits::enforce(memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64, MOST_LINES, "lines")?;
+    pub fn whole(text: &str, file: Option<&str>) -> Self {
         let label = Label { text: file.unwrap_or_default().to_owned(), ..Label::default() };
         let mut stream = Self { label, ..Self::default() };
         for (line, number) in text.split('\n').zip(1..) {
             stream.push(line, text, number);
         }
         stream.text.pop();
-        Ok(stream)
+        stream
     }
 
     fn push(&mut self, line: &str, input: &str, number: u32) {
@@ -55,6 +52,11 @@ impl Stream {
                 in_input: offset(line, input) as u32,
                 number,
             });
+        }
+        // Doubling would leave a large input with as much spare room again.
+        if self.text.capacity() - self.text.len() <= line.len() {
+            let held = self.text.len();
+            self.text.reserve_exact(line.len() + 1 + held.min(1 << 13).max(held / 8));
         }
         self.text.push_str(line);
         self.text.push('\n');
@@ -222,7 +224,7 @@ pub(super) fn split<'a>(text: &'a str, mut file: Option<&'a str>) -> Result<Vec<
     let mut hosts = FxHashSet::default();
     let (mut open_mpi_pads, mut last) = (None, None);
     let mut tags: Vec<Tag<'a>> = Vec::new();
-    let (mut section, mut filled_lines, mut is_after_header) = (0, 0, false);
+    let (mut section, mut is_after_header) = (0, false);
     for (line, number) in text.lines().zip(1..) {
         let mut line = without_markdown_quoting(line);
         if let Some(name) = file_header(line) {
@@ -254,9 +256,7 @@ pub(super) fn split<'a>(text: &'a str, mut file: Option<&'a str>) -> Result<Vec<
         let index = same_as_last.unwrap_or_else(|| *by_label.entry(key).or_insert_with(add_stream));
         last = Some((key, index));
         streams[index].push(line, text, number);
-        filled_lines += u64::from(!line.is_empty());
-        limits::enforce(filled_lines, MOST_LINES, "lines")?;
-        limits::enforce(streams.len() as u64, MOST_DUMPS, "dumps")?;
+        limits::enforce(streams.len() as u64, limits::DUMPS, "dumps")?;
     }
     Ok(streams)
 }

@@ -3,7 +3,8 @@
 use super::collector::{Collector, Found};
 use super::{Line, first_line, log, names, offset, script, shell};
 use crate::Result;
-use crate::env::catalogue;
+use crate::env::{catalogue, secrets};
+use crate::text::is_prompt;
 
 const ENV: &str = "`env` output";
 
@@ -110,6 +111,8 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
     }
     // The lines of a key would otherwise be skipped, or taken for variables when they end in `=`.
     let value = if value.ends_with("-----") { with_rest_of_key(value, line.onward) } else { value };
+    let may_go_on = collector.dialect == Dialect::Env && line.indent == 0;
+    let value = if may_go_on { with_rest_of_secret(name, value, line.onward) } else { value };
     collector.list(Found::known(ENV, name, value, value));
     Some(offset(value, line.onward) + value.len())
 }
@@ -118,6 +121,44 @@ fn with_rest_of_key<'a>(value: &'a str, onward: &'a str) -> &'a str {
     let is_of_key = |line: &&str| line.trim().chars().all(|c| c.is_ascii_alphanumeric() || "+/=".contains(c));
     let last = onward.lines().skip(1).find(|line| !is_of_key(line)).filter(|line| line.contains("-----END"));
     last.map_or(value, |last| &onward[offset(value, onward)..offset(last, onward) + last.len()])
+}
+
+/// `env` prints the line breaks in a value as they are, so a secret goes on up to the next variable. Where the
+/// listing ends instead, only lines that cannot be prose or a log are taken.
+fn with_rest_of_secret<'a>(name: &str, value: &'a str, onward: &'a str) -> &'a str {
+    const MOST_LINES: usize = 256;
+    let is_encoded = |line: &str| {
+        line.len() >= 16 && line.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-".contains(&byte))
+    };
+    // The last line of base64 looks like a variable without a value.
+    let is_variable = |line: &str| {
+        names::assignment(line.trim_start()).is_some_and(|(name, value)| {
+            names::is_unmistakable(name) || name.contains('_') || !value.trim_matches('=').is_empty()
+        })
+    };
+    let start = offset(value, onward);
+    let mut later = onward[start + value.len()..].lines().skip(1).take(MOST_LINES).peekable();
+    if later.peek().is_none_or(|line| is_variable(line)) || secrets::by_name(name, value).is_none() {
+        return value;
+    }
+    let is_structured = value.starts_with(['{', '[']) || value.starts_with("-----BEGIN");
+    let (mut end, mut sure_end, mut is_sure) = (start + value.len(), start + value.len(), true);
+    for line in later {
+        if is_variable(line) {
+            return &onward[start..end];
+        }
+        let is_foreign = is_prompt(line)
+            || ["```", "BASH_FUNC_"].iter().any(|mark| line.starts_with(mark))
+            || line.contains("NCCL INFO")
+            || (!is_structured && log::holds_another_variable(line));
+        if is_foreign || (line.trim().is_empty() && !is_structured) {
+            break;
+        }
+        end = offset(line, onward) + line.len();
+        is_sure &= is_encoded(line.trim()) || (is_structured && line.starts_with([' ', '\t', '"', '}', ']']));
+        sure_end = if is_sure { end } else { sure_end };
+    }
+    &onward[start..sure_end]
 }
 
 /// A shell function, whose body may hold lines that look like variables.

@@ -27,7 +27,7 @@ pub(super) use script::Script;
 
 use super::Variables;
 use super::secrets::{self, Extent, Secrecy};
-use crate::text::{clean, counted};
+use crate::text::{clean, counted, samples};
 use crate::{Error, Result, limits};
 
 /// The variables of one process, and where they were found.
@@ -53,6 +53,8 @@ pub(super) struct Paste {
     pub skipped: usize,
     /// Values that a later line replaced.
     pub replaced: usize,
+    /// Brackets nest past the limit. In a log they may be anything, so that is only an error without variables.
+    is_too_deep: bool,
     /// Where the values of variables with a secret's name are, in the last text.
     secrets: Vec<Range<usize>>,
 }
@@ -81,10 +83,17 @@ impl Paste {
             let file = Some(name).filter(|_| inputs.len() > 1);
             let read = paste
                 .add(&prepared(text), file, &mut pool)
-                .and_then(|()| if paste.dumps.len() > before { Ok(()) } else { Err(no_variables(text)) });
+                .and_then(|()| if paste.dumps.len() > before { Ok(()) } else { paste.refuse(text) });
             read.map_err(|error| if name.is_empty() { error } else { error.in_input(name) })?;
         }
         if paste.dumps.is_empty() { Err(no_variables("")) } else { Ok(paste) }
+    }
+
+    fn refuse(&self, text: &str) -> Result<()> {
+        if self.is_too_deep {
+            limits::enforce(limits::NESTING as u64 + 1, limits::NESTING, "levels of nesting")?;
+        }
+        Err(no_variables(text))
     }
 
     pub fn live(variables: Variables) -> Self {
@@ -94,8 +103,9 @@ impl Paste {
 
     fn add(&mut self, text: &str, file: Option<&str>, pool: &mut Pool) -> Result<()> {
         limits::enforce(text.len() as u64, limits::INPUT_BYTES, "bytes an input")?;
+        limits::enforce_lines(text)?;
         let has_nuls = listing::is_nul_separated(text);
-        let streams = if has_nuls { vec![Stream::whole(text, file)?] } else { labels::split(text, file)? };
+        let streams = if has_nuls { vec![Stream::whole(text, file)] } else { labels::split(text, file)? };
         for stream in streams {
             let mut collector = Collector::new(&stream, file, self, pool);
             if has_nuls {
@@ -182,17 +192,13 @@ fn offset(part: &str, whole: &str) -> usize {
 
 /// Whether a text looks like an environment dump or a job script. Only its start and its end are looked at.
 pub fn recognises(text: &str) -> bool {
-    const SAMPLE_BYTES: usize = 128 << 10;
-    let boundary = |at: usize| (at..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
-    let samples =
-        [&text[..boundary(SAMPLE_BYTES)], &text[boundary(text.len().saturating_sub(SAMPLE_BYTES))..]];
     let is_convincing = |dump: &Dump| {
         let names = || dump.variables.settings().map(|setting| &*setting.name);
         dump.script.as_ref().is_some_and(|script| script.scheduler.is_some())
             || names().any(super::catalogue::is_familiar)
             || names().filter(|name| names::is_conventional(name)).count() >= 3
     };
-    samples
+    samples(text)
         .iter()
         .any(|sample| Paste::read(&[("", sample)]).is_ok_and(|paste| paste.dumps.iter().any(is_convincing)))
 }

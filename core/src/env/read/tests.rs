@@ -242,3 +242,16 @@ fn other_inputs_are_not_recognised() {
         assert!(!recognises(text), "{text}");
     }
 }
+
+#[test]
+fn every_line_of_a_secret_in_env_output_is_masked() {
+    for (text, masked) in [
+        ("A_B=1\nDB_PASSWORD=one\ntwo words\nbWFkZQ==\nC_D=2\n", "A_B=1\nDB_PASSWORD=***\n***\n***\nC_D=2\n"),
+        ("GCP_SECRET={\n  \"id\": \"made up\"\n}\nJob done\n", "GCP_SECRET=***\n  ***\n***\nJob done\n"),
+        ("API_TOKEN=one\nbWFkZSB1cCBtYWRlIHVw\nJob done\n", "API_TOKEN=***\n***\nJob done\n"),
+        ("API_TOKEN=one\n\nOn the other host:\nA_B=1\n", "API_TOKEN=***\n\nOn the other host:\nA_B=1\n"),
+    ] {
+        assert_eq!(super::mask_secrets(text), masked);
+        assert_eq!(super::mask_secrets(masked), masked);
+    }
+}

@@ -41,7 +41,10 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
         let mut length = c.len_utf8();
         let depth = open.len();
         match (c, open.last_mut()) {
-            ('{' | '[', _) if depth >= limits::NESTING => break,
+            ('{' | '[', _) if depth >= limits::NESTING => {
+                collector.note_deep_nesting();
+                break;
+            }
             ('{' | '[', parent) => {
                 if let Some(parent) = parent {
                     parent.has_value_elsewhere |=

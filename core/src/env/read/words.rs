@@ -1,7 +1,6 @@
 //! A shell's words and quoting. Nothing is expanded or run: a word only remembers that it would be.
 
-/// The longest command that is read. Linux allows a variable 128 KiB.
-const MOST_BYTES: usize = 1 << 20;
+use crate::limits;
 
 #[derive(Debug, Default)]
 pub(super) struct Word<'a> {
@@ -25,7 +24,7 @@ struct Scanner<'a> {
 
 /// `None` if a quote or a bracket is not closed.
 pub(super) fn statement(text: &str) -> Option<Statement<'_>> {
-    let end = (MOST_BYTES..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
+    let end = (limits::ITEM_BYTES..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
     let mut scanner = Scanner { text: &text[..end], at: 0 };
     let mut commands = vec![Vec::new()];
     while let Some(c) = scanner.peek().filter(|&c| c != '\n') {

@@ -6,9 +6,6 @@ use super::blocks::Blocks;
 use crate::node::file;
 use crate::{Error, Result, limits};
 
-/// Room for the largest node, laid out over many lines.
-const DOCUMENT_BYTES: usize = 16 << 20;
-
 pub(super) const KEEP_LINES_APART: &str = "copy each line whole; if the launcher mixed them, have each host \
     write its own file: `sh -c 'rankplan probe --format json -o $(hostname).json'`";
 
@@ -28,7 +25,7 @@ pub(super) struct Document {
 
 impl Document {
     /// Takes text up to the object's end. Gives the rest, or `None` if the object goes on.
-    fn extend<'a>(&mut self, text: &'a str) -> Option<&'a str> {
+    fn extend<'a>(&mut self, text: &'a str) -> Result<Option<&'a str>> {
         let end = text.bytes().position(|byte| {
             match byte {
                 _ if self.escaped => self.escaped = false,
@@ -41,12 +38,17 @@ impl Document {
             self.depth == 0
         });
         let (taken, rest) = text.split_at(end.map_or(text.len(), |end| end + 1));
+        limits::enforce(
+            (self.json.len() + taken.len()) as u64,
+            limits::DESCRIPTION_BYTES,
+            "bytes in a probe",
+        )?;
         self.json.push_str(taken);
         // A document that is laid out over lines keeps them, for messages. Others were cut anywhere.
         if self.json == "{" || self.json.starts_with("{\n") {
             self.json.push('\n');
         }
-        end.map(|_| rest)
+        Ok(end.map(|_| rest))
     }
 
     /// Whether it claims to be one of rankplan's files, unlike the output of `lscpu -J`.
@@ -109,9 +111,7 @@ impl Documents {
                 }
             };
             is_used = true;
-            let rest = document.extend(text);
-            limits::enforce(document.json.len() as u64, DOCUMENT_BYTES, "bytes in a probe")?;
-            match rest {
+            match document.extend(text)? {
                 Some(rest) => text = rest,
                 None => {
                     limits::enforce(self.open.len() as u64, limits::HOSTS, "hosts")?;

@@ -45,11 +45,14 @@ struct Input {
     unfinished_line: String,
     documents: Documents,
     has_probes: bool,
+    /// How much has come since the last probe, which an endless stream is refused by.
+    idle_lines: usize,
+    idle_bytes: usize,
     /// The text so far, until a probe shows that it is not some other kind of description.
     text: String,
     skipped: usize,
-    /// The skipped line most worth showing.
-    telling_line: Option<(usize, String)>,
+    /// The skipped line most worth pointing to, and whether it reports a failure.
+    telling_line: Option<(usize, bool)>,
 }
 
 #[derive(Default)]
@@ -60,6 +63,7 @@ struct Shapes {
     memories: Vec<u64>,
     hosts: FxHashMap<String, Sighting>,
     inputs: usize,
+    descriptions: u64,
     has_unnamed: bool,
     repeated: Option<String>,
     /// The first description, with its host name and UUIDs, which it keeps if it stays alone.
@@ -83,8 +87,8 @@ impl ClusterReader {
     /// Reads the next piece of the input. It may end anywhere in a line.
     pub fn feed(&mut self, text: &str) -> Result<()> {
         let read = text.split_inclusive('\n').try_for_each(|piece| {
-            let held = self.input.unfinished_line.len() + self.input.text.len() + piece.len();
-            limits::enforce(held as u64, limits::INPUT_BYTES, "bytes in a description")?;
+            self.input.idle_bytes += piece.len();
+            limits::enforce(self.input.idle_bytes as u64, limits::INPUT_BYTES, "bytes in a description")?;
             self.input.unfinished_line.push_str(piece);
             if piece.ends_with('\n') { self.end_line() } else { Ok(()) }
         });
@@ -107,16 +111,22 @@ impl ClusterReader {
     }
 
     fn end_line(&mut self) -> Result<()> {
-        let raw = take(&mut self.input.unfinished_line);
+        let mut raw = take(&mut self.input.unfinished_line);
+        raw.shrink_to(1 << 16);
+        clean(&raw).lines().try_for_each(|line| self.read_line(line))?;
         if !self.input.has_probes {
             self.input.text.push_str(&raw);
         }
-        clean(&raw).lines().try_for_each(|line| self.read_line(line))
+        raw.clear();
+        self.input.unfinished_line = raw;
+        Ok(())
     }
 
     fn read_line(&mut self, line: &str) -> Result<()> {
-        let Input { name, lines, documents, has_probes, text, .. } = &mut self.input;
+        let Input { name, lines, documents, has_probes, idle_lines, idle_bytes, text, .. } = &mut self.input;
         *lines += 1;
+        *idle_lines += 1;
+        limits::enforce(*idle_lines as u64, limits::DESCRIPTION_LINES, "lines in a description")?;
         // hwloc's XML has thousands of lines, and none of them starts a probe.
         if !*has_probes && line.trim_ascii_start().starts_with('<') {
             return Ok(());
@@ -126,6 +136,7 @@ impl ClusterReader {
                 return Ok(());
             }
             (*has_probes, *text) = (true, String::new());
+            (*idle_lines, *idle_bytes) = (0, 0);
             let line = document.first_line;
             let place =
                 format!("{}line {line}", name.as_ref().map_or(String::new(), |name| format!("{name} ")));
@@ -148,6 +159,7 @@ impl ClusterReader {
                 self.remarks.extend(self.input.skipped_lines());
                 return Ok(());
             }
+            self.input.text.shrink_to_fit();
             let mut sources = Sources::default();
             sources.add_paste("", &self.input.text)?;
             let node = sources.merge()?;
@@ -169,21 +181,20 @@ impl Input {
 
     fn skip(&mut self, line: &str) {
         self.skipped += 1;
-        if self.telling_line.as_ref().is_none_or(|(_, kept)| !reports_failure(kept) && reports_failure(line))
-        {
-            self.telling_line = Some((self.lines, crate::text::shorten(line.trim(), 200).into_owned()));
+        if self.telling_line.is_none_or(|(_, is_failure)| !is_failure && reports_failure(line)) {
+            self.telling_line = Some((self.lines, reports_failure(line)));
         }
     }
 
     fn skipped_lines(&self) -> Option<Finding> {
-        let (number, line) = self.telling_line.as_ref()?;
+        let (number, is_failure) = self.telling_line?;
         // The line itself is not shown: it may be anything, a secret included.
-        let (what, severity) = match reports_failure(line) {
+        let (what, severity) = match is_failure {
             true => (", and this one reports a failure", Severity::Warning),
             false => ("", Severity::Note),
         };
         let message = format!("skipped {} without a probe{what}", counted(self.skipped, "line"));
-        let finding = LINES_SKIPPED.finding(message).with_severity(severity).at_line(Some(*number));
+        let finding = LINES_SKIPPED.finding(message).with_severity(severity).at_line(Some(number));
         Some(Finding { input: self.name.clone(), ..finding })
     }
 }
@@ -214,7 +225,8 @@ fn read_probe(document: &Document) -> Result<Description> {
 impl Shapes {
     /// `stand_in` names the description if it has no host name, or if another input gave the host another shape.
     fn add(&mut self, mut description: Description, stand_in: &str, line: usize) -> Result<()> {
-        limits::enforce(self.hosts.len() as u64 + 1, limits::HOSTS, "hosts")?;
+        self.descriptions += 1;
+        limits::enforce(self.descriptions, limits::HOSTS, "hosts")?;
         self.first.get_or_insert_with(|| description.clone());
         let host = description.host.take();
         limits::enforce(

@@ -17,6 +17,7 @@ const KINDS: [&str; 11] = [
 
 /// Room for the largest node, with every core in groups of its own, and its devices.
 const MOST_OBJECTS: usize = 8 * limits::CPUS;
+const MOST_INFOS: usize = 4 * MOST_OBJECTS;
 
 #[derive(Default)]
 pub(super) struct Object {
@@ -41,13 +42,14 @@ pub(super) struct Object {
 pub(super) struct Tree {
     pub version: u32,
     pub objects: Vec<Object>,
+    infos: u64,
 }
 
 impl Tree {
     /// Reads from `<topology` to its end, so that a prompt above or below does no harm.
     pub fn parse(text: &str, start: usize) -> Result<Self> {
         let mut reader = Reader::from_str(&text[start..]);
-        let mut tree = Self { version: 1, objects: Vec::new() };
+        let mut tree = Self { version: 1, objects: Vec::new(), infos: 0 };
         tree.read(&mut reader).map_err(|error| {
             let read = &text.as_bytes()[..text.len().min(start + reader.buffer_position() as usize)];
             error.at_line(memchr::memchr_iter(b'\n', read.trim_ascii_end()).count() + 1)
@@ -89,6 +91,8 @@ impl Tree {
             }
             ("info", Some(holder)) => {
                 let pair = attribute(element, "name")?.zip(attribute(element, "value")?);
+                self.infos += 1;
+                limits::enforce(self.infos, MOST_INFOS, "`info` elements in a topology")?;
                 self.objects[holder].infos.extend(pair);
             }
             ("object", _) => {

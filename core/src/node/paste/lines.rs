@@ -1,38 +1,39 @@
 //! The lines of a paste, without what scripts, mail and launchers put before them.
 
 use crate::node::cluster::split_label;
+use crate::{Result, limits};
 
 /// A paste, free of colour codes and carriage returns.
 pub(super) struct Text<'a> {
     pub whole: &'a str,
-    /// The launcher's label, if nearly every line has the same one.
-    label: Option<&'a str>,
+    lines: Vec<(usize, &'a str)>,
 }
 
 impl<'a> Text<'a> {
-    pub fn new(whole: &'a str) -> Self {
-        let sample = whole.lines().filter(|line| !line.trim().is_empty()).take(40);
-        let labels: Vec<&str> = sample.map(|line| split_label(line).0).collect();
-        let is_shared = |label: &&str| {
-            let count = labels.iter().filter(|other| *other == label).count();
-            !label.is_empty() && count > 1 && count * 3 >= labels.len() * 2
-        };
-        Self { whole, label: labels.get(labels.len() / 2).copied().filter(is_shared) }
-    }
-
-    /// The lines that hold something other than XML, each with its number.
-    pub fn lines(&self) -> impl Iterator<Item = (usize, &'a str)> + use<'a> {
-        let label = self.label;
-        let content = move |line: &'a str| {
-            let line = match label.map(|_| split_label(line)) {
+    pub fn new(whole: &'a str) -> Result<Self> {
+        let breaks = memchr::memchr_iter(b'\n', whole.as_bytes()).count();
+        limits::enforce(breaks as u64, limits::DESCRIPTION_LINES, "lines in a description")?;
+        let plain = (1..).zip(whole.lines()).filter(|(_, line)| !line.trim_ascii_start().starts_with('<'));
+        let mut lines: Vec<(usize, &str)> = plain.collect();
+        let bytes = lines.iter().map(|(_, line)| line.len() as u64).sum();
+        limits::enforce(bytes, limits::DESCRIPTION_BYTES, "bytes in a description")?;
+        let label = shared_label(whole);
+        lines.retain_mut(|(_, line)| {
+            let rest = match label.map(|_| split_label(line)) {
                 Some((own, rest)) if Some(own) == label => rest,
                 _ => line,
             };
-            line.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '#' | '>' | '|')).trim_end()
-        };
-        let plain =
-            (1..).zip(self.whole.lines()).filter(|(_, line)| !line.trim_ascii_start().starts_with('<'));
-        plain.map(move |(number, line)| (number, content(line))).filter(|(_, line)| !line.is_empty())
+            *line = rest
+                .trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '#' | '>' | '|'))
+                .trim_end();
+            !line.is_empty()
+        });
+        Ok(Self { whole, lines })
+    }
+
+    /// The lines that hold something other than XML, each with its number.
+    pub fn lines(&self) -> impl Iterator<Item = (usize, &'a str)> {
+        self.lines.iter().copied()
     }
 
     /// The byte and the line at which each XML element of this name starts.
@@ -56,6 +57,17 @@ impl<'a> Text<'a> {
     pub fn line_at(&self, byte: usize) -> usize {
         memchr::memchr_iter(b'\n', &self.whole.as_bytes()[..byte.min(self.whole.len())]).count() + 1
     }
+}
+
+/// The launcher's label, if nearly every line has the same one.
+fn shared_label(text: &str) -> Option<&str> {
+    let sample = text.lines().filter(|line| !line.trim().is_empty()).take(40);
+    let labels: Vec<&str> = sample.map(|line| split_label(line).0).collect();
+    let is_shared = |label: &&str| {
+        let count = labels.iter().filter(|other| *other == label).count();
+        !label.is_empty() && count > 1 && count * 3 >= labels.len() * 2
+    };
+    labels.get(labels.len() / 2).copied().filter(is_shared)
 }
 
 /// The text after a prefix, in any letter case.

@@ -16,8 +16,8 @@ mod rocm;
 
 use self::lines::Text;
 use self::part::Part;
-use super::{Cluster, Description, MOST_NICS, Node, file, hwloc};
-use crate::text::clean;
+use super::{Cluster, Description, Node, file, hwloc};
+use crate::text::{clean, samples};
 use crate::{Error, Result, limits};
 
 /// Each reader finds every part of its kind in a text. It fails only on what is surely its own.
@@ -34,8 +34,10 @@ const READERS: [fn(&Text<'_>, &mut Parts) -> Result<()>; 9] = [
 ];
 
 /// Whether [`Node::parse`] or [`Cluster::parse`] would take the text for a description, sound or not.
+/// Only the start and the end of a long text are looked at.
 pub fn recognises(text: &str) -> bool {
-    text.contains(file::MARK) || Parts::of(&clean(text)).map_or(true, |parts| !parts.0.is_empty())
+    let has_a_part = |sample| Parts::of(&clean(sample)).map_or(true, |parts| !parts.0.is_empty());
+    text.contains(file::MARK) || samples(text).into_iter().any(has_a_part)
 }
 
 /// Several descriptions of one machine, each of which may tell only some of it.
@@ -75,7 +77,7 @@ impl Sources {
             return Node::new(parts.remove(0).whole.unwrap_or_default());
         }
         let nics = parts.iter().map(|part| part.nics.len() as u64).sum();
-        limits::enforce(nics, MOST_NICS, "NICs in the parts of one node")?;
+        limits::enforce(nics, limits::NICS, "NICs in the parts of one node")?;
         agreement::check(&parts)?;
         // What a whole description says comes first, and the other parts fill its gaps.
         parts.sort_by_key(|part| part.whole.is_none());
@@ -98,7 +100,7 @@ impl Parts {
     const MOST: usize = 64;
 
     fn of(clean_text: &str) -> Result<Self> {
-        let (text, mut parts) = (Text::new(clean_text), Self::default());
+        let (text, mut parts) = (Text::new(clean_text)?, Self::default());
         READERS.iter().try_for_each(|read| read(&text, &mut parts))?;
         parts.0.sort_by_key(|part| part.line);
         Ok(parts)

@@ -8,7 +8,7 @@ use super::lines::Text;
 use super::part::Part;
 use crate::node::caveats::NODE_ASSUMED;
 use crate::node::links::{self, Links};
-use crate::node::{Gpu, GpuIndex, GpuVendor, LinkLayer, MOST_NICS, Nic, NicKind, PciAddress, pci};
+use crate::node::{Gpu, GpuIndex, GpuVendor, LinkLayer, Nic, NicKind, PciAddress, pci};
 use crate::text::shorten;
 use crate::{CpuSet, Error, Result, limits};
 
@@ -146,7 +146,7 @@ impl System {
     fn add_nic(&mut self, place: &Place, name: Option<String>, mbps: Option<u32>) -> Result<()> {
         let nics = &mut self.part.nics;
         nics.pop_if(|nic| nic.unnamed && nic.pci == place.device);
-        limits::enforce(nics.len() as u64 + 1, MOST_NICS, "NICs a node")?;
+        limits::enforce(nics.len() as u64 + 1, limits::NICS, "NICs a node")?;
         // NCCL lists an interface only where it falls back to sockets.
         let is_interface = |name: &String| {
             ["eth", "en", "ib", "bond", "hsn"].iter().any(|start| name.starts_with(start))

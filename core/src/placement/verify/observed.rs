@@ -174,6 +174,7 @@ fn require_version(from_mark: &str) -> Result<()> {
 }
 
 fn observation(json: &str) -> Result<Observation> {
+    limits::enforce(json.len() as u64, limits::ITEM_BYTES, "bytes in a whereami line")?;
     let observation: Observation =
         serde_json::from_str(json).map_err(|error| Error::from_json(&error, "whereami line"))?;
     validate_name(&observation.host)?;

@@ -187,6 +187,8 @@ pub(crate) fn seating(text: &str, tally: &mut Tally) -> Result<Seating> {
         let start = offset(&text, raw);
         line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted_to..start]).count();
         counted_to = start;
+        limits::enforce(raw.get().len() as u64, limits::ITEM_BYTES, "bytes a rank")
+            .map_err(|error| error.at_line(line))?;
         let entry: RankEntry<'_> =
             serde_json::from_str(raw.get()).map_err(|error| misread(&error, line - 1))?;
         local_ranks.push((entry.rank, entry.local_rank));

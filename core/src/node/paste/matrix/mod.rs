@@ -10,7 +10,7 @@ use super::Parts;
 use super::lines::Text;
 use super::part::Part;
 use crate::node::caveats::NODE_ASSUMED;
-use crate::node::{GpuIndex, GpuVendor, MOST_NICS, Nic, NicKind};
+use crate::node::{GpuIndex, GpuVendor, Nic, NicKind};
 use crate::text::{counted, quoted, ranges};
 use crate::{CpuSet, Error, Result, limits};
 
@@ -39,7 +39,7 @@ pub(super) fn read(text: &Text<'_>, parts: &mut Parts) -> Result<()> {
         } else if let Some(found) = Header::parse(line, number) {
             header = Some(found);
         } else if let Some((matrix, (label, name))) = open.as_mut().zip(legend_entry(line)) {
-            limits::enforce(matrix.legend.len() as u64, MOST_NICS, "NICs a node")?;
+            limits::enforce(matrix.legend.len() as u64, limits::NICS, "NICs a node")?;
             matrix.legend.insert(label, name);
         } else {
             // A header may be wrapped, or underlined as in Markdown, but no more.

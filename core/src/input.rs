@@ -1,0 +1,64 @@
+//! Turning the bytes of a file into text: UTF-8 or, with a byte order mark, UTF-16.
+
+use std::io::{BufRead, BufReader, Read};
+
+use crate::{Error, Result, limits};
+
+const PIECE_BYTES: usize = 1 << 16;
+
+/// Hands on the text in pieces, which may end anywhere in a line.
+pub fn stream(bytes: impl Read, mut visit: impl FnMut(&str) -> Result<()>) -> Result<()> {
+    let mut bytes = BufReader::with_capacity(PIECE_BYTES, bytes);
+    let mut decoder = encoding_rs::UTF_8.new_decoder();
+    let mut text = String::with_capacity(PIECE_BYTES);
+    loop {
+        let piece = bytes.fill_buf().map_err(|error| {
+            Error::new(format!("cannot be read: {error}")).with_hint("check the path and its permissions")
+        })?;
+        let is_last = piece.is_empty();
+        text.clear();
+        let (_, used, _) = decoder.decode_to_string(piece, &mut text, is_last);
+        bytes.consume(used);
+        visit(&text)?;
+        if is_last {
+            return Ok(());
+        }
+    }
+}
+
+/// The whole text, unless it is past [`limits::INPUT_BYTES`]. `size` is the file's, or 0 if that is unknown.
+pub fn read(bytes: impl Read, size: u64) -> Result<String> {
+    require_room(size)?;
+    let mut text = String::with_capacity(size as usize);
+    stream(bytes, |piece| {
+        require_room((text.len() + piece.len()) as u64)?;
+        text.push_str(piece);
+        Ok(())
+    })?;
+    text.shrink_to_fit();
+    Ok(text)
+}
+
+fn require_room(bytes: u64) -> Result<()> {
+    if bytes <= limits::INPUT_BYTES as u64 {
+        return Ok(());
+    }
+    Err(Error::new(format!("it is past the limit of {} MiB an input", limits::INPUT_BYTES >> 20))
+        .with_hint("pass only the part that matters"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_character_may_straddle_two_pieces() {
+        let text = "a€😀".repeat(PIECE_BYTES / 3);
+        let marked = format!("\u{feff}{text}");
+        let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in [text.as_bytes(), marked.as_bytes(), &little, &big] {
+            assert!(read(bytes, 0).unwrap() == text);
+        }
+    }
+}
