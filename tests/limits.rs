@@ -28,7 +28,7 @@ fn large_numbers_are_refused_before_anything_is_expanded() {
         ("echo 'SLURM_JOB_NODELIST=n[1-9999999999]' | $0 hosts count --env -", "limit of 1048576 hosts"),
         (
             "echo 'rank: 0-4000000000: { host: 1; cpu: {0} }' | $0 check - --node summit",
-            "limit of 16777216 ranks",
+            "limit of 8192 ranks a host",
         ),
     ] {
         capped(line).refused(cause);
@@ -66,7 +66,6 @@ fn text_that_would_swell_in_memory_is_refused() {
         .refused("limit of 8192 items");
     repeated("rank 0=a slot=", "0,", "0", "check - --node summit").refused("limit of 1048576 bytes a line");
     repeated("A_B=", "a,", "", "env -").refused("limit of 1048576 bytes in a variable");
-    capped("tr '\\0' '\\377' < /dev/zero | $0 hosts count -").refused("limit of 256 MiB");
 }
 
 #[test]

@@ -81,8 +81,9 @@ impl Paste {
         for &(name, text) in inputs {
             let before = paste.dumps.len();
             let file = Some(name).filter(|_| inputs.len() > 1);
-            let read = paste
-                .add(&prepared(text), file, &mut pool)
+            let nuls = memchr::memchr_iter(0, text.as_bytes()).count();
+            let read = limits::enforce(nuls as u64, limits::LINES, "NUL bytes")
+                .and_then(|()| paste.add(&prepared(text), file, &mut pool))
                 .and_then(|()| if paste.dumps.len() > before { Ok(()) } else { paste.refuse(text) });
             read.map_err(|error| if name.is_empty() { error } else { error.in_input(name) })?;
         }

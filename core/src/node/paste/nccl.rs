@@ -54,7 +54,10 @@ struct System {
 impl System {
     fn read(&mut self, reader: &mut Reader<&[u8]>) -> Result<()> {
         let mut open: Vec<Place> = Vec::new();
+        let mut events = 0;
         loop {
+            events += 1;
+            limits::enforce(events, limits::DESCRIPTION_LINES, "tags and texts in NCCL's XML")?;
             let above = || open.last().cloned().unwrap_or_default();
             match reader.read_event() {
                 Ok(Event::Start(element)) => {

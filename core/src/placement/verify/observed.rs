@@ -1,5 +1,7 @@
 //! The `whereami` lines of a job, picked out of whatever else it printed.
 
+use std::sync::Arc;
+
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
@@ -20,8 +22,9 @@ const MARK: &str = "\"rankplan.whereami/";
 pub struct Observed {
     pub(super) hosts: Names,
     host_ids: FxHashMap<String, u32>,
-    pub(super) states: Vec<State>,
-    state_ids: FxHashMap<State, u32>,
+    pub(super) states: Vec<Arc<State>>,
+    state_ids: FxHashMap<Arc<State>, u32>,
+    state_bytes: usize,
     pub(super) sightings: Vec<Sighting>,
     /// The largest that a rank stated.
     pub(super) world_size: Option<u32>,
@@ -67,6 +70,13 @@ impl State {
         let items =
             items.iter().map(|item| item.trim()).take_while(|item| !["", "-1", "NoDevFiles"].contains(item));
         items.map(index).collect()
+    }
+
+    /// About what it takes in memory, which can be many times its line.
+    fn bytes(&self) -> usize {
+        let cpus = self.cpus.iter().last().map_or(0, |cpu| cpu.number() as usize / 8);
+        let gpus: usize = self.gpus.iter().flatten().map(|item| size_of::<String>() + item.len()).sum();
+        size_of::<Self>() + cpus + gpus + self.memory_nodes.as_deref().map_or(0, size_of_val)
     }
 
     /// The variable as it was set, such as `CUDA_VISIBLE_DEVICES=0`.
@@ -135,10 +145,12 @@ impl Observed {
         });
         limits::enforce(self.hosts.len() as u64, limits::HOSTS, "hosts")?;
         let state = State { cpus, memory_nodes, gpus, gpu_variable };
-        let state = *self.state_ids.entry(state).or_insert_with_key(|state| {
+        let state = *self.state_ids.entry(Arc::new(state)).or_insert_with_key(|state| {
+            self.state_bytes += state.bytes();
             self.states.push(state.clone());
             self.states.len() as u32 - 1
         });
+        limits::enforce(self.state_bytes as u64, limits::INPUT_BYTES, "bytes of different placements")?;
         self.sightings.push(Sighting { rank, host, state, line });
         Ok(())
     }
