@@ -65,11 +65,15 @@ fn text_that_would_swell_in_memory_is_refused() {
     repeated(r#"{"schema":"rankplan.node/1","gpus":["#, "{},", "{}]}", "node -")
         .refused("limit of 8192 items");
     repeated("rank 0=a slot=", "0,", "0", "check - --node summit").refused("limit of 1048576 bytes a line");
+    repeated("<system version=\"1\">", "<a/><a/>", "", "node -").refused("limit of 1048576 tags");
+    let machine = r#"<topology version="2.0"><object type="Machine">"#;
+    repeated(machine, "<info/>", "", "node -").refused("limit of 262144 `info` elements");
     repeated("A_B=", "a,", "", "env -").refused("limit of 1048576 bytes in a variable");
+    capped("head -c 17000000 /dev/zero | $0 env -").refused("limit of 16777216 NUL bytes");
 }
 
 #[test]
-fn every_reader_takes_utf_16_from_windows() {
+fn every_reader_takes_files_as_windows_saves_them() {
     let plan = capped("$0 plan --node cores=2 --hosts a --format json").stdout;
     let node = capped("$0 node cores=2 --format json").stdout;
     let seen = r#"{"schema":"rankplan.whereami/1","host":"a","rank":0,"cpus":"0-1"}"#;
@@ -98,7 +102,8 @@ fn every_reader_takes_utf_16_from_windows() {
         };
         let saved = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         let utf_16: Vec<u8> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        assert_eq!(output(&utf_16), output(text.as_bytes()), "{line}");
+        let plain = output(text.as_bytes());
+        assert_eq!((output(&utf_16), output(saved.as_bytes())), (plain.clone(), plain), "{line}");
     }
 }
 

@@ -1,9 +1,9 @@
 //! Host lists, host files, schedulers' allocations, CPU lists and the values of flags.
 #![no_main]
 
+use rankplan_core::hosts::{HostList, Hosts};
 use rankplan_core::plan::{Distribution, GpusPerRank, Reserve};
 use rankplan_core::{CpuSet, launcher, ucx};
-use rankplan_core::hosts::{HostList, Hosts};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(cpus) = text.parse::<CpuSet>() {

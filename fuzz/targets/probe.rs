@@ -19,7 +19,8 @@ impl Files for Tree<'_> {
     fn list(&self, folder: &str) -> Vec<String> {
         let folder = self.resolve(folder).unwrap_or_default() + "/";
         let paths = self.files.keys().chain(self.links.iter().map(|(link, _)| link));
-        let names: BTreeSet<_> = paths.filter_map(|path| path.strip_prefix(&folder)?.split('/').next()).collect();
+        let names: BTreeSet<_> =
+            paths.filter_map(|path| path.strip_prefix(&folder)?.split('/').next()).collect();
         names.into_iter().map(str::to_owned).collect()
     }
 
