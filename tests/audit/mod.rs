@@ -117,3 +117,31 @@ fn inputs_of_the_wrong_kind_are_refused() {
     rankplan("verify --plan audit/far.erf audit/launch.log").refused("not a plan file");
     rankplan("verify --node summit audit/far.erf").refused("no line of `rankplan whereami`");
 }
+
+#[test]
+fn hosts_that_were_planned_by_address_or_alias_are_matched_by_their_ranks() {
+    let folder = tempfile::tempdir().unwrap();
+    let line = |rank: u32| {
+        format!(r#"{{"schema":"rankplan.whereami/1","host":"n{}","rank":{rank},"cpus":"0"}}"#, rank + 1)
+    };
+    for (hosts, status, check) in [
+        ("10.0.0.[1-2]", 0, "host-unconfirmed"),
+        ("n[1-2]-ib", 0, "host-unconfirmed"),
+        ("n[11-12]", 1, "rank-misplaced"),
+    ] {
+        let plan = folder.path().join("plan.json").display().to_string();
+        crate::support::rankplan(&format!(
+            "plan --node cores=2 -c 1 --hosts {hosts} --format json -o {plan}"
+        ))
+        .ok();
+        let ran = crate::support::rankplan_reading(
+            &format!("verify --plan {plan} --format json"),
+            [0, 1].map(line).join("\n"),
+        );
+        assert_eq!(
+            (ran.status, ran.json()["findings"][0]["check"].as_str()),
+            (status, Some(check)),
+            "{hosts}"
+        );
+    }
+}

@@ -78,7 +78,20 @@ pub struct Transports {
 impl Transports {
     pub fn run(self) -> Result<Outcome> {
         let variables = match &self.env {
-            Some(path) => input::parse(path, Variables::parse)?,
+            Some(path) => {
+                let (variables, differing) = input::parse(path, Variables::parse_with_differences)?;
+                let names: Vec<String> = differing
+                    .into_iter()
+                    .filter(|name| name.starts_with("UCX_") || name.starts_with("NCCL_"))
+                    .collect();
+                if !names.is_empty() {
+                    crate::output::remark(&format!(
+                        "note: the ranks differ in {}, and this is the lowest rank; `rankplan env` shows all",
+                        names.join(", ")
+                    ));
+                }
+                variables
+            }
             None => live::variables(),
         };
         let devices = self.devices()?;

@@ -68,9 +68,16 @@ fn presence(name: &str) -> (usize, u64) {
 impl Variables {
     /// Reads a dump in any shape. Where it holds several ranks, this is the first of them.
     pub fn parse(dump: &str) -> Result<Self> {
+        Ok(Self::parse_with_differences(dump)?.0)
+    }
+
+    /// As [`parse`](Self::parse), with the names of the variables that are not the same on all ranks.
+    pub fn parse_with_differences(dump: &str) -> Result<(Self, Vec<String>)> {
         let paste = super::read::Paste::read(&[("", dump)])?;
-        let jobs = super::job::Job::all(&paste.dumps);
-        Ok(jobs[0].lead().variables.clone())
+        let job = super::job::Job::all(&paste.dumps).swap_remove(0);
+        let differing =
+            job.columns.iter().filter(|(_, variants)| variants[0].processes.len() < job.processes.len());
+        Ok((job.lead().variables.clone(), differing.map(|(&name, _)| name.to_owned()).collect()))
     }
 
     /// The names must be distinct.

@@ -13,11 +13,12 @@ enum Holds {
 }
 
 /// The variables that name a job's hosts, in the order they are tried.
-const SOURCES: [(&str, Holds); 10] = [
+const SOURCES: [(&str, Holds); 11] = [
     ("LSB_MCPU_HOSTS", Holds::List(lsf_pairs)),
     ("LSB_HOSTS", Holds::List(name_for_each_slot)),
     ("LSB_DJOB_HOSTFILE", Holds::PathOfHostFile),
     ("LSB_DJOB_RANKFILE", Holds::PathOfHostFile),
+    ("SLURM_JOB_NODELIST_HET_GROUP_0", Holds::List(slurm_components)),
     ("SLURM_JOB_NODELIST", Holds::List(slurm_list)),
     ("SLURM_NODELIST", Holds::List(slurm_list)),
     ("PBS_NODEFILE", Holds::PathOfHostFile),
@@ -79,7 +80,8 @@ pub(crate) fn allocation_lines(variables: &Variables) -> String {
         let value = variables.get(name)?.split_whitespace().collect::<Vec<_>>().join(" ");
         Some(format!("{name}={value}\n"))
     };
-    names.filter_map(line).collect()
+    let later_components: Vec<String> = component_variables(variables).skip(1).collect();
+    names.chain(later_components.iter().map(String::as_str)).filter_map(line).collect()
 }
 
 /// The variable that shows IBM's CSM or its job step manager. Plain LSF has neither.
@@ -140,6 +142,19 @@ fn slurm_list(value: &str, variables: &Variables) -> Result<Hosts> {
     Ok(hosts)
 }
 
+/// The variable with the hosts of each component of a heterogeneous job, in order.
+fn component_variables(variables: &Variables) -> impl Iterator<Item = String> {
+    (0..)
+        .map(|group| format!("SLURM_JOB_NODELIST_HET_GROUP_{group}"))
+        .take_while(|name| variables.get(name).is_some())
+}
+
+/// The plain variables of a heterogeneous job describe only its first component.
+fn slurm_components(_: &str, variables: &Variables) -> Result<Hosts> {
+    let lists: Vec<&str> = component_variables(variables).filter_map(|name| variables.get(&name)).collect();
+    slurm_list(&lists.join(","), &Variables::default())
+}
+
 /// Slurm's counts by host: `2(x3),1` is 2, 2, 2, 1.
 pub(crate) fn slurm_counts(value: &str) -> Option<Vec<u32>> {
     let mut counts = Vec::new();
@@ -185,6 +200,10 @@ mod tests {
             ("LSB_DJOB_HOSTFILE=/slots", "batch1:1 a:2 b:2"),
             ("SLURM_JOB_NODELIST=n[01-03]\nSLURM_JOB_CPUS_PER_NODE=4,2(x2)", "n01:4 n02:2 n03:2"),
             ("PBS_NODEFILE=/slots\nJSM_X=1", "batch1:1 a:2 b:2"),
+            (
+                "SLURM_JOB_NODELIST=a\nSLURM_JOB_NODELIST_HET_GROUP_0=a\nSLURM_JOB_NODELIST_HET_GROUP_1=b[1-2]",
+                "a b1 b2",
+            ),
             ("PE_HOSTFILE=/pe", "a:2 b:2"),
             ("COBALT_NODEFILE=/gone\nCOBALT_PARTNAME=7,3824-3825", "nid00007 nid03824 nid03825"),
         ] {

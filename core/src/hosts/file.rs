@@ -82,8 +82,21 @@ fn is_title(line: &str) -> bool {
         .take(3)
         .map(|word| shorten(word, 80).to_lowercase())
         .collect();
-    let is_heading =
-        ["host", "hosts", "hostname", "hostfile", "node", "nodes", "name"].contains(&words[0].as_str());
+    let is_heading = [
+        "host",
+        "hosts",
+        "hostname",
+        "hostnames",
+        "host_name",
+        "hostfile",
+        "hostlist",
+        "node",
+        "nodes",
+        "nodelist",
+        "nodename",
+        "name",
+    ]
+    .contains(&words[0].as_str());
     let is_sentence = words.len() > 2 && words[..2].iter().all(|word| word.chars().all(char::is_alphabetic));
     let has_slots = line.contains('=') || words.get(1).is_some_and(|word| word.parse::<u32>().is_ok());
     !has_slots && (is_heading || (is_sentence && !line.contains(',')) || line.ends_with(':'))
@@ -102,12 +115,18 @@ impl Line {
             .filter(|word| !word.is_empty());
         let mut hosts = words.next().unwrap_or_default().to_owned();
         let (mut slots, mut has_queue) = (None, false);
+        let mut most_slots = None;
         for word in words {
             match word.split_once('=') {
                 Some((key, count))
                     if ["slots", "cpu", "count"].iter().any(|name| key.eq_ignore_ascii_case(name)) =>
                 {
                     slots = Some(parse_slots(count, &hosts)?);
+                }
+                Some((key, count))
+                    if ["max_slots", "max-slots"].iter().any(|name| key.eq_ignore_ascii_case(name)) =>
+                {
+                    most_slots = Some(parse_slots(count, &hosts)?);
                 }
                 Some((key, _)) if is_other_setting(key) => {}
                 Some(_) => {
@@ -134,15 +153,15 @@ impl Line {
                 }
             }
         }
-        Ok(Self { hosts: HostList::parse(&hosts)?, slots, has_queue })
+        // Open MPI allows `user@host`, and takes the most slots for the slots.
+        let hosts = hosts.split_once('@').map_or(&*hosts, |(_, hosts)| hosts);
+        Ok(Self { hosts: HostList::parse(hosts)?, slots: slots.or(most_slots), has_queue })
     }
 }
 
 /// Settings of Open MPI and Hydra that say nothing about how many ranks a host takes.
 fn is_other_setting(key: &str) -> bool {
-    ["max_slots", "max-slots", "binding", "user", "username", "ifhn", "port"]
-        .iter()
-        .any(|name| key.eq_ignore_ascii_case(name))
+    ["binding", "user", "username", "ifhn", "port"].iter().any(|name| key.eq_ignore_ascii_case(name))
 }
 
 #[cfg(test)]
@@ -159,6 +178,7 @@ mod tests {
             "Hosts of the test run\nhost;slots\n\"a\";2\n;\nb;4\n",
             "a,2\nb,4",
             "a:2,b:4",
+            "NODELIST\nme@a slots=2\nb max_slots=4\n",
         ] {
             let hosts = parse(file).unwrap();
             assert_eq!(

@@ -143,6 +143,11 @@ impl Launcher {
             return Err(Error::new("nothing was converted, since the plan has errors")
                 .with_hint("mend the errors first"));
         }
+        if let Some(found) = plan.findings().iter().find(|found| found.check == read::SEVERAL_PROGRAMS.id) {
+            return Err(
+                Error::new(format!("nothing was converted, since {}", found.message)).with_hint(&found.hint)
+            );
+        }
         order::require_every_number(plan)?;
         self.express_within_limit(plan, settings).map_err(|refusal| {
             let with_exec = Settings { binder: Binder::Exec, in_script: false, ..settings.clone() };

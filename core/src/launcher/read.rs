@@ -20,6 +20,7 @@ mod reading;
 #[cfg(test)]
 mod tests;
 
+pub(super) use erf::SEVERAL_PROGRAMS;
 pub use gpu_choice::GpuChoice;
 use numbers::Numbering;
 use reading::Reading;

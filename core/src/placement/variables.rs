@@ -1,7 +1,7 @@
 //! The variables that give a rank its threads, GPUs and network adapter.
 
 use crate::env::{CUDA, HIP, ROCR};
-use crate::node::{GpuIndex, GpuVendor, NicKind, Node};
+use crate::node::{GpuIndex, GpuVendor, Nic, NicKind, Node};
 use crate::plan::{GpuVisibility, Layout, Seat};
 
 /// The CPUs that `rankplan exec` has bound a process to, so that a dump of its environment shows the binding.
@@ -23,16 +23,18 @@ pub(crate) fn rank_variables(
             // Without it CUDA counts the fastest GPU first, and nvidia-smi does not.
             variables.push(("CUDA_DEVICE_ORDER", "PCI_BUS_ID".to_owned()));
         }
-        if visibility == GpuVisibility::Own {
-            variables.push((
-                mask,
-                seat.gpus
-                    .iter()
-                    .map(|&gpu| driver_number(&layout.node, gpu).to_string())
-                    .collect::<Vec<_>>()
-                    .join(","),
-            ));
-        }
+        let numbers = |gpus: &mut dyn Iterator<Item = GpuIndex>| -> Vec<u32> {
+            gpus.map(|gpu| driver_number(&layout.node, gpu)).collect()
+        };
+        let shown = match visibility {
+            GpuVisibility::Own => Some(numbers(&mut seat.gpus.iter().copied())),
+            // Where GPUs are split into partitions, device i is GPU i only under a mask that lists them all.
+            GpuVisibility::All => Some(numbers(&mut layout.node.gpus().iter().map(|gpu| gpu.index)))
+                .filter(|all| !all.iter().copied().eq(0..all.len() as u32)),
+        };
+        variables.extend(
+            shown.map(|shown| (mask, shown.iter().map(u32::to_string).collect::<Vec<_>>().join(","))),
+        );
     }
     variables.extend(nic_variable(layout, seat));
     variables
@@ -75,11 +77,53 @@ pub(super) fn gpu_variable(node: &Node) -> &'static str {
 /// to see them all.
 fn nic_variable(layout: &Layout, seat: &Seat) -> Option<(&'static str, String)> {
     let nics = Some(layout.node.fast_nics()).filter(|nics| nics.len() > 1)?;
-    let nic = nics.into_iter().find(|nic| Some(&nic.name) == seat.nic.as_ref())?;
+    let nic = nics.iter().find(|nic| Some(&nic.name) == seat.nic.as_ref())?;
     if nic.kind == NicKind::Slingshot {
         // Cray MPICH aborts under this policy if the rank spans NUMA nodes.
         return (seat.numa.len() == 1).then(|| ("MPICH_OFI_NIC_POLICY", "NUMA".to_owned()));
     }
-    let port = nic.ports.iter().find(|port| port.up != Some(false)).map_or(1, |port| port.number);
-    Some(("UCX_NET_DEVICES", format!("{}:{port}", nic.name)))
+    // A rank with several GPUs needs the adapters next to each.
+    let is_next_to_a_gpu = |other: &Nic| {
+        seat.gpus.iter().filter_map(|&gpu| layout.node.gpu(gpu)).any(|gpu| {
+            nics.iter().all(|rival| layout.node.distance(gpu, other) <= layout.node.distance(gpu, rival))
+        })
+    };
+    let own = nics
+        .iter()
+        .filter(|other| other.name == nic.name || (seat.gpus.len() > 1 && is_next_to_a_gpu(other)));
+    let with_port = |nic: &&Nic| {
+        let port = nic.ports.iter().find(|port| port.up != Some(false)).map_or(1, |port| port.number);
+        format!("{}:{port}", nic.name)
+    };
+    Some(("UCX_NET_DEVICES", own.map(with_port).collect::<Vec<_>>().join(",")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rank_with_several_gpus_gets_the_adapter_of_each() {
+        let plan =
+            crate::plan::tests::plan("dgx-h100", "n", |options| options.gpus_per_rank = "2".parse().ok());
+        let layout = &plan.layouts[0];
+        assert_eq!(
+            nic_variable(layout, &layout.seats[1]),
+            Some(("UCX_NET_DEVICES", "mlx5_4:1,mlx5_5:1".to_owned()))
+        );
+    }
+
+    #[test]
+    fn partitioned_gpus_are_all_listed_for_programs_that_pick_by_local_rank() {
+        let mask = |step: u32| {
+            let mut layout = crate::plan::tests::plan("tuolumne", "n", |_| {}).layouts.remove(0);
+            let mut node = layout.node.description().clone();
+            node.gpus.iter_mut().for_each(|gpu| gpu.index.0 *= step);
+            layout.node = Node::new(node).unwrap().into();
+            rank_variables(&layout, &layout.seats[0], GpuVisibility::All)
+                .into_iter()
+                .find(|&(name, _)| name == ROCR)
+        };
+        assert_eq!((mask(1), mask(6)), (None, Some((ROCR, "0,6,12,18".to_owned()))));
+    }
 }

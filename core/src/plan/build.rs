@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::checks::RESERVATION_LIFTED;
 use super::{GpuVisibility, Layout, Options, Plan, Policy, Share, audit, counts, horovod, idle, local};
 use crate::hosts::Hosts;
 use crate::node::{Cluster, Node};
-use crate::{Error, Result};
+use crate::{CpuSet, Error, Result};
 
 impl Plan {
     /// Places ranks on the hosts, each by the shape of its own node. One [`Node`] converts into a cluster
@@ -17,6 +18,18 @@ impl Plan {
         }
         let (layouts, host_layouts) = empty_layouts(cluster, &hosts, options)?;
         let mut findings = [hosts.findings(), cluster.remarks()].concat();
+        let reserved: CpuSet = cluster
+            .nodes()
+            .iter()
+            .flat_map(|node| &node.description().reserved_cores)
+            .map(|core| &core.cpus)
+            .collect();
+        if options.reserve.lifts_the_nodes_own && !reserved.is_empty() {
+            findings.push(
+                RESERVATION_LIFTED
+                    .finding(format!("CPUs {reserved} are planned with, but the node reserves them")),
+            );
+        }
         let counts = counts::decide(&hosts, &layouts, &host_layouts, options, &mut findings)?;
 
         // Shapes whose hosts got no ranks are dropped, and the rest renumbered.

@@ -101,6 +101,14 @@ pub(crate) const LAUNCH_NODE_SUSPECTED: Check = Check::new(
     "if it is a launch node, remove it or pass --hosts",
 );
 
+pub(crate) const RESERVATION_LIFTED: Check = Check::new(
+    "reservation-lifted",
+    Warning,
+    "The plan uses cores that the system keeps from jobs unless they ask for them. No job script of rankplan \
+     asks, since sites differ in whether and how they allow it.",
+    "ask for them: `sbatch -S 0` on Frontier, `bsub -core_isolation 0` with jsrun; LUMI does not allow it",
+);
+
 pub(crate) fn checks() -> Vec<Check> {
     let planning = vec![
         RANK_FAR_FROM_GPU,
@@ -118,6 +126,7 @@ pub(crate) fn checks() -> Vec<Check> {
         HOSTS_UNDERUSED,
         ALLOCATION_PARTIAL,
         LAUNCH_NODE_SUSPECTED,
+        RESERVATION_LIFTED,
     ];
     [planning, crate::launcher::read::checks(), crate::placement::Verification::checks()].concat()
 }

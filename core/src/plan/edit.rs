@@ -8,7 +8,7 @@ use crate::{CpuSet, Error, Result};
 impl Plan {
     /// The plan with these CPUs moved to one local rank on every host, and with these GPUs, if any, in
     /// place of its own.
-    pub fn give(&self, local_rank: u32, cpus: &CpuSet, gpus: &[GpuIndex]) -> Result<Self> {
+    pub(crate) fn give(&self, local_rank: u32, cpus: &CpuSet, gpus: &[GpuIndex]) -> Result<Self> {
         let most = self.shares.iter().map(|share| share.ranks).max().unwrap_or(0);
         if local_rank >= most {
             return Err(Error::new(format!(

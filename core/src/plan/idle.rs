@@ -1,5 +1,7 @@
 //! What a full host leaves idle, and which flag would use it.
 
+use std::collections::BTreeSet;
+
 use super::checks::{CORES_IDLE, GPUS_IDLE, GPUS_SHARED};
 use super::{GpuVisibility, GpusPerRank, Layout, Locality, Options, Order, Policy, local};
 use crate::Finding;
@@ -28,8 +30,16 @@ fn idle_gpus(layout: &Layout, options: &Options) -> Option<Finding> {
 
 fn idle_cores(layout: &Layout, options: &Options) -> Option<Finding> {
     let idle = Some(layout.idle_cores(&layout.seats)).filter(|&idle| idle > 0)?;
-    let finding = CORES_IDLE
-        .finding(format!("a full host leaves {idle} of its {} cores idle", layout.open_cores().len()));
+    let open = layout.open_cores();
+    let mut empty: BTreeSet<u32> = open.iter().filter_map(|core| core.numa).collect();
+    layout.seats.iter().flat_map(|seat| &seat.numa).for_each(|numa| _ = empty.remove(numa));
+    let empty = if empty.is_empty() {
+        String::new()
+    } else {
+        format!(", and has no rank on {}", numbered("NUMA node", empty))
+    };
+    let finding =
+        CORES_IDLE.finding(format!("a full host leaves {idle} of its {} cores idle{empty}", open.len()));
     let now = layout.seats.iter().map(|seat| seat.core_count(&layout.node)).min()?;
     if idle < layout.seats.len() {
         return Some(finding);
@@ -55,9 +65,13 @@ fn idle_cores(layout: &Layout, options: &Options) -> Option<Finding> {
     ];
     let mut most = now;
     let mut advice = Vec::new();
-    for (change, options) in changes {
-        if let Some(cores) =
-            local::most_cores(layout, layout.seats.len() as u32, &options).filter(|&cores| cores > most)
+    for (change, changed) in changes {
+        if most == open.len() / layout.seats.len() {
+            break;
+        }
+        if changed != *options
+            && let Some(cores) =
+                local::most_cores(layout, layout.seats.len() as u32, &changed).filter(|&cores| cores > most)
         {
             advice.push(format!("{change} gives each rank {cores} cores"));
             most = cores;

@@ -1,7 +1,7 @@
 //! A plan as an SVG picture: a strip for the whole job, then one node for each group of equal hosts.
 //!
 //! Cores carry `data-cpus` and GPUs `data-gpu`. Whatever belongs to a rank carries its
-//! [`seat_id`](super::Rank::seat_id) in `data-seats`. Colours are plain attributes, so that any program
+//! seat id in `data-seats`. Colours are plain attributes, so that any program
 //! shows them, and classes let a page restyle them.
 
 mod arrange;
@@ -37,7 +37,7 @@ impl Default for PictureOptions {
 
 impl Rank<'_> {
     /// A number shared by the ranks that have the same cores and GPUs on equal hosts.
-    pub fn seat_id(&self) -> u64 {
+    pub(crate) fn seat_id(&self) -> u64 {
         seat_id(self.layout_index() as u32, self.local_rank())
     }
 }
@@ -86,7 +86,7 @@ impl Plan {
         canvas.into_document(width, y + MARGIN, &format!("The cores, GPUs and NICs of {job}"))
     }
 
-    /// What the ranks with this [seat id](Rank::seat_id) have, and why, in one line.
+    /// What the ranks with this [seat id](Self::seat_ids) have, and why, in one line.
     pub fn describe_seat(&self, seat_id: u64) -> Option<String> {
         let (layout, local_rank) = (self.layouts.get((seat_id >> 32) as usize)?, seat_id as u32);
         let seat = layout.seats.get(local_rank as usize)?;
@@ -101,7 +101,8 @@ impl Plan {
         ))
     }
 
-    /// For each table of [`report`](Self::report) that lists ranks, the seat id of each row.
+    /// For each table of [`report`](Self::report) that lists ranks, the seat id of each row. Ranks
+    /// that have the same cores and GPUs on equal hosts share one, and the picture has it in `data-seats`.
     pub fn seat_ids(&self) -> Vec<Vec<u64>> {
         let ids =
             |(share, _): &(Share, _)| (0..share.ranks).map(|rank| seat_id(share.layout, rank)).collect();

@@ -100,6 +100,12 @@ fn with_gpus_to_spare_the_order_decides_which_are_used() {
 #[test]
 fn a_node_without_gpus_gets_a_rank_for_each_numa_node() {
     assert_eq!(cpus(&plan("sockets=2,cores=16,numa=4", "n", |_| {})), "0-3 4-7 8-11 12-15");
+    let narrow = plan("sockets=2,cores=16,numa=4", "n", |options| options.cores_per_rank = Some(2));
+    assert!(
+        narrow.findings()[0].message.ends_with("has no rank on NUMA nodes 2-3"),
+        "{:?}",
+        narrow.findings()
+    );
     // Packed without a gap, the middle rank would span both nodes.
     assert_eq!(cpus(&plan("sockets=2,cores=14", "n:4", |_| {})), "0-2 3-5 7-9 10-12");
 }
@@ -121,6 +127,7 @@ fn reserving_adds_to_the_nodes_own_unless_it_starts_with_none() {
     };
     assert_eq!(cpus(&reserving("1,88")), "4-83 92-171");
     assert_eq!(cpus(&reserving("none")), "0-87 88-175");
+    assert_eq!(reserving("none").findings()[0].check, "reservation-lifted");
 }
 
 #[test]

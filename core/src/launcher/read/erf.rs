@@ -47,7 +47,22 @@ const UNENDED: Check = Check::new(
     "end the file with a newline",
 );
 
-pub(super) const CHECKS: [Check; 4] = [SETS_OVERLAP, SETTING_UNKNOWN, LAUNCH_NODE, UNENDED];
+const PROGRAM_LEFT_OUT: Check = Check::new(
+    "erf-program-left-out",
+    Severity::Note,
+    "An ERF file may name its program in an `app` line. A plan holds only places.",
+    "when converting it, give the program after `--`",
+);
+pub(in crate::launcher) const SEVERAL_PROGRAMS: Check = Check::new(
+    "erf-several-programs",
+    Severity::Note,
+    "The file starts different programs on different ranks. Its places are audited, but it cannot be converted, \
+     since every format here starts one program.",
+    "convert a copy without its `app` lines, and start a script that chooses the program by rank",
+);
+
+pub(super) const CHECKS: [Check; 6] =
+    [SETS_OVERLAP, SETTING_UNKNOWN, LAUNCH_NODE, UNENDED, PROGRAM_LEFT_OUT, SEVERAL_PROGRAMS];
 
 const MODEL: &str =
     "write a line as `rank: 0: { host: 1; cpu: {0-3}; gpu: {0} }` or `2 : { host: *; cpu: {0-3},{4-7} }`";
@@ -138,6 +153,7 @@ fn read(text: &str, reading: &mut Reading<'_>) -> Result<()> {
         rules_out_os_numbers: false,
     };
     let mut is_above = true;
+    let mut has_program = false;
     let mut last_set = None;
     for (whole, line) in text.lines().zip(1..) {
         let content = whole.split('#').next().unwrap_or_default().trim();
@@ -149,7 +165,13 @@ fn read(text: &str, reading: &mut Reading<'_>) -> Result<()> {
         };
         is_above = false;
         match statement {
-            Ok(Statement::App) => {}
+            Ok(Statement::App) => {
+                let (check, what) = match std::mem::replace(&mut has_program, true) {
+                    false => (&PROGRAM_LEFT_OUT, "the program on this line is no part of the plan"),
+                    true => (&SEVERAL_PROGRAMS, "the file has more than one program"),
+                };
+                erf.reading.tally.add(check, (), Spot::line(line), || what.to_owned());
+            }
             Ok(Statement::Setting { key, value }) => {
                 if let Err(cause) = erf.set(&key, value, line) {
                     erf.reading.unreadable(line, cause, SETTINGS_MODEL);

@@ -158,10 +158,13 @@ fn groups_of_one_kind(shapes: Vec<Group<'_>>) -> Vec<Group<'_>> {
     // of them joins those, and only then does the majority show.
     let any = shapes[0].node;
     let groups = regroup(shapes, any);
+    // A fault can strike most hosts, so the healthiest shape counts unless it is rare.
+    let most = groups.iter().map(|group| group.hosts.len()).max().unwrap_or(0);
     let usual = groups
         .iter()
         .rev()
-        .max_by_key(|group| (group.hosts.len(), health(group.node)))
+        .filter(|group| 2 * group.hosts.len() >= most)
+        .max_by_key(|group| (health(group.node), group.hosts.len()))
         .map_or(any, |g| g.node);
     let mut groups = regroup(groups, usual);
     groups.sort_by_key(|group| (!group.differences.is_empty(), Reverse(group.hosts.len()), group.hosts[0]));

@@ -30,6 +30,12 @@ pub(super) const RANK_MISPLACED: Check = Check::new(
      ways, and several bind wrongly without a word.",
     "launch with the exact command that `rankplan plan` prints, or through `rankplan exec --plan`",
 );
+pub(super) const HOST_UNCONFIRMED: Check = Check::new(
+    "host-unconfirmed",
+    Warning,
+    "The plan names its hosts by address or by an alias such as `n1-ib`, and ranks report their hosts' own names.",
+    "plan with the names that `hostname` prints",
+);
 pub(super) const GPU_MISPLACED: Check = Check::new(
     "gpu-misplaced",
     Error,
@@ -50,7 +56,8 @@ pub(super) const MEMORY_FAR: Check = Check::new(
     "remove the launcher's memory binding, or make it follow the CPUs",
 );
 
-pub(super) const ALL: [Check; 7] = [
+pub(super) const ALL: [Check; 8] = [
+    HOST_UNCONFIRMED,
     LINE_UNREADABLE,
     RANK_UNKNOWN,
     RANK_UNPLANNED,

@@ -1,7 +1,9 @@
 //! Each observed rank against its place in a plan.
 
+use std::net::Ipv4Addr;
+
 use super::Verification;
-use super::checks::{GPU_MISPLACED, RANK_MISPLACED, RANK_UNPLANNED};
+use super::checks::{GPU_MISPLACED, HOST_UNCONFIRMED, RANK_MISPLACED, RANK_UNPLANNED};
 use super::survey::{Seen, Survey};
 use crate::checks::Check;
 use crate::host_name::is_same_host;
@@ -50,7 +52,13 @@ pub(super) fn compare(mut survey: Survey<'_>, plan: &Plan) -> Result<Verificatio
             && is_disturbed[rank.host_position as usize]
     });
     survey.find_far_memory(&seen.seating);
-    Ok(survey.conclude(seen.seating.plan, Some(plan.rank_count()), Vec::new()))
+    let unconfirmed = hosts.has_aliases.then(|| {
+        HOST_UNCONFIRMED.finding(format!(
+            "the plan says {}, so hosts were matched only by which ranks they hold",
+            plan.host_names.get(0)
+        ))
+    });
+    Ok(survey.conclude(seen.seating.plan, Some(plan.rank_count()), Vec::from_iter(unconfirmed)))
 }
 
 /// For each of these rising numbers, the plan's rank.
@@ -65,6 +73,8 @@ fn planned_ranks(numbers: impl Iterator<Item = u32>, plan: &Plan) -> impl Iterat
 /// Which planned host each observed one is.
 struct HostMatch {
     is_relative: bool,
+    /// The plan names its hosts otherwise than they name themselves.
+    has_aliases: bool,
     /// For each observed host, the planned one of that name or else that of its lowest rank.
     planned: Vec<Option<u32>>,
     /// For each planned host, where its lowest rank was seen.
@@ -86,7 +96,17 @@ impl HostMatch {
             }
             observed[rank.host_position as usize].get_or_insert(sighting.host);
         }
-        Self { is_relative: plan.relative_hosts, planned, observed }
+        // A host's own name is never an address, and an alias such as `n1-ib` starts with it.
+        let is_alias = |(seen, planned): (&str, &Option<u32>)| {
+            planned.map(|host| plan.host_names.get(host as usize)).is_none_or(|name| {
+                let ending = name.strip_prefix(seen.split('.').next().unwrap_or(seen));
+                name.parse::<Ipv4Addr>().is_ok()
+                    || ending
+                        .is_some_and(|ending| ending.starts_with(|c: char| c != '.' && !c.is_ascii_digit()))
+            })
+        };
+        let has_aliases = !plan.relative_hosts && survey.observed.hosts.iter().zip(&planned).all(is_alias);
+        Self { is_relative: plan.relative_hosts || has_aliases, has_aliases, planned, observed }
     }
 }
 

@@ -155,6 +155,15 @@ fn unreachable(case: &Case) -> Option<Finding> {
         let severity = if case.is_multi_node == Some(true) { Error } else { Note };
         return case.lists_interfaces().then(|| finding.with_hint(hint).with_severity(severity));
     }
+    let allows_tcp = case.those(|it| it.transport == "tcp").any(|(_, mark)| mark.transport == Use::Data);
+    let leaves_rdma_off = case.those(reaches_out).all(|(_, mark)| mark.transport != Use::Data);
+    if allows_tcp && leaves_rdma_off && !case.lists_interfaces() {
+        let message = |cause: &str| {
+            format!("with {cause}, traffic to other nodes can only go over TCP, though the node has RDMA")
+        };
+        let finding = case.blaming(TCP_FOR_RDMA, case.those(reaches_out), message);
+        return Some(finding.with_hint("let UCX_TLS enable `rc`").with_severity(case.between_nodes(Warning)));
+    }
     let mut finding = case.blaming(check, case.those(reaches_out), |cause| {
         format!("with {cause}, no rank can reach another node")
     });
