@@ -82,6 +82,8 @@ impl OutputFlags {
             ("--script", self.script.is_some()),
             ("--bind", self.bind != Binder::default()),
             ("--launcher-version", self.launcher_version.is_some()),
+            ("--cpu-index", self.cpu_index != CpuIndex::default()),
+            ("the program after --", !self.program.is_empty()),
         ];
         if let Some((flag, _)) = launcher_flags.into_iter().find(|&(_, is_given)| is_given) {
             return Err(Error::new("it needs a launcher")

@@ -146,7 +146,8 @@ impl Tree {
 
 impl Object {
     fn read(element: &BytesStart<'_>) -> Result<Option<Self>> {
-        let kind = match attribute(element, "type")?.unwrap_or_default().as_str() {
+        let named = element.try_get_attribute("type").map_err(damaged)?;
+        let kind = match named.as_ref().map_or("", |named| &named.value) {
             "Cache" if attribute(element, "depth")?.as_deref() == Some("3") => "L3Cache",
             named => match KINDS.into_iter().find(|kind| kind.eq_ignore_ascii_case(named)) {
                 Some(kind) => kind,

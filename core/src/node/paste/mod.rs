@@ -20,8 +20,10 @@ use super::{Cluster, Description, Node, file, hwloc};
 use crate::text::{clean, samples};
 use crate::{Error, Result, limits};
 
+type Reader = fn(&Text<'_>, &mut Parts) -> Result<()>;
+
 /// Each reader finds every part of its kind in a text. It fails only on what is surely its own.
-const READERS: [fn(&Text<'_>, &mut Parts) -> Result<()>; 9] = [
+const READERS: [Reader; 9] = [
     read_hwloc,
     lscpu_table::read,
     lscpu::read_json,
@@ -101,7 +103,10 @@ impl Parts {
 
     fn of(clean_text: &str) -> Result<Self> {
         let (text, mut parts) = (Text::new(clean_text)?, Self::default());
-        READERS.iter().try_for_each(|read| read(&text, &mut parts))?;
+        // Most files are nothing but XML, and searching one for every other tool's output takes longer than reading it.
+        let is_only_xml = text.lines().next().is_none();
+        let readers: &[Reader] = if is_only_xml { &[read_hwloc, nccl::read] } else { &READERS };
+        readers.iter().try_for_each(|read| read(&text, &mut parts))?;
         parts.0.sort_by_key(|part| part.line);
         Ok(parts)
     }
