@@ -1,5 +1,8 @@
 //! Finding and masking secrets: by a variable's name, by the form of a value, or by the option before one.
 
+mod commands;
+mod web;
+
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -86,10 +89,15 @@ fn secrecy_of_name(name: &str) -> Option<Secrecy> {
         let is_model_token = is_any(before, &["EOS", "BOS", "PAD", "UNK", "SEP"]);
         Some(if is_model_token { Secrecy::Doubtful } else { Secrecy::Certain })
     } else {
-        let is_doubtful = (!before.is_empty() && is_any(last, &DOUBTFUL_WORDS))
+        let is_doubtful = ((!before.is_empty() || name.starts_with("--")) && is_any(last, &DOUBTFUL_WORDS))
             || ["TOKEN", "SECRET", "APIKEY", "ACCESSKEY"].iter().any(|end| ends_with(last, end));
         is_doubtful.then_some(Secrecy::Doubtful)
     }
+}
+
+/// How sure a secret is, in a place where only secrets go.
+fn secrecy_of_value(value: &str) -> Secrecy {
+    if is_placeholder(value) { Secrecy::Doubtful } else { Secrecy::Certain }
 }
 
 /// A value that somebody has already hidden, or that only refers to the secret.
@@ -128,7 +136,8 @@ pub(super) fn within(text: &str, extent: Extent) -> Vec<(Range<usize>, Secrecy)>
         let length = text[start..].bytes().take_while(|&byte| is_word_byte(byte)).count();
         let (word, after) = text[start..].split_at(length);
         let in_word = token(word, after);
-        let following = || password_in_url(after).or_else(|| value_after(word, after, extent));
+        let following =
+            || web::secret_after(&text[..start], word, after).or_else(|| value_after(word, after, extent));
         let shifted = |(range, secrecy): (Range<usize>, _), by| (range.start + by..range.end + by, secrecy);
         let secret = in_word
             .map(|it| shifted(it, start))
@@ -136,6 +145,16 @@ pub(super) fn within(text: &str, extent: Extent) -> Vec<(Range<usize>, Secrecy)>
         start = secret.as_ref().map_or(start + length, |(range, _)| range.end);
         found.extend(secret);
     }
+    // A pass of its own, since a value above may have run on into a program's name.
+    found.extend(commands::within(text));
+    found.sort_by_key(|(range, _)| range.start);
+    found.dedup_by(|later, earlier| {
+        let overlaps = later.0.start < earlier.0.end;
+        if overlaps {
+            *earlier = (earlier.0.start..earlier.0.end.max(later.0.end), earlier.1.max(later.1));
+        }
+        overlaps
+    });
     found
 }
 
@@ -154,8 +173,7 @@ fn token(word: &str, after: &str) -> Option<(Range<usize>, Secrecy)> {
     }
     let dotted =
         after.bytes().take_while(|&byte| start == "eyJ" && (is_word_byte(byte) || byte == b'.')).count();
-    let secrecy = if is_placeholder(word) { Secrecy::Doubtful } else { Secrecy::Certain };
-    Some((0..word.len() + dotted, secrecy))
+    Some((0..word.len() + dotted, secrecy_of_value(word)))
 }
 
 /// How much of a text after `-----BEGIN` is the block, which may be cut off.
@@ -173,22 +191,6 @@ fn rest_of_pem_block(after: &str) -> usize {
     lines.next().map_or(0, str::len) + lines.take_while(is_base64).map(|line| line.len() + 1).sum::<usize>()
 }
 
-/// The password of `://user:password@host`.
-fn password_in_url(after_scheme: &str) -> Option<(Range<usize>, Secrecy)> {
-    let rest = after_scheme.strip_prefix("://")?.split("://").next()?;
-    let url = rest.split(|c: char| c.is_whitespace() || "\"'\0".contains(c)).next()?;
-    let authority = url.split('/').next()?;
-    // People leave a slash in a password unescaped. What follows the colon is then no port.
-    let with_slash = || {
-        let is_port = authority.rsplit_once(':')?.1.starts_with(|c: char| c.is_ascii_digit());
-        url.split_once('@').filter(|_| !is_port)
-    };
-    let (user, password) = authority.rsplit_once('@').or_else(with_slash)?.0.split_once(':')?;
-    let start = "://".len() + user.len() + 1;
-    let secrecy = if is_placeholder(password) { Secrecy::Doubtful } else { Secrecy::Certain };
-    (!password.is_empty()).then_some((start..start + password.len(), secrecy))
-}
-
 /// The value in `NAME=value`, `"name": "value"`, `--name value` or `Bearer value`, if the name is a secret's.
 fn value_after(word: &str, after: &str, extent: Extent) -> Option<(Range<usize>, Secrecy)> {
     let name = if word == "Bearer" { "TOKEN" } else { word };
@@ -203,6 +205,10 @@ fn value_after(word: &str, after: &str, extent: Extent) -> Option<(Range<usize>,
         Some(rest) => rest.trim_start_matches([' ', '\t']),
         None if is_option && after.starts_with(' ') && !after_name.starts_with('-') => {
             after.trim_start_matches(' ')
+        }
+        // A list of arguments: `["--token", "abc"]`.
+        None if is_option && after.starts_with(['\\', '"', '\'']) && after_name.starts_with(',') => {
+            after_name[1..].trim_start_matches(' ')
         }
         None if extent == Extent::Line && is_variable && after.starts_with('\t') => {
             after.trim_start_matches('\t')
@@ -287,6 +293,27 @@ mod tests {
     }
 
     #[test]
+    fn secrets_on_command_lines_and_in_urls_are_masked() {
+        for shown in [
+            "wandb login ***;wandb login --relogin --host https://wandb.example.org '***'",
+            "git clone https://***@example.org/a",
+            "curl -s https://a/b -u me:*** --user=\"me:***\" -ume:***; curl -u ***: a",
+            "get 'https://a/c?sv=2022&sig=***&se=1' https://a?X-Amz-Signature=***",
+            "docker login -u me \\\n -p ***;sshpass -p *** ssh -p 22 a;mkdir -p b",
+            "mysql -u me -p*** db && aws configure set aws_secret_access_key ***",
+            "AccountName=a;AccountKey=***",
+            r#"a --auth *** ["--hf_token", "***"] -H 'Authorization: Basic ***'"#,
+            "post https://hooks.slack.com/***",
+        ] {
+            let value = shown.replace(MASK, "0123456789madeup0123");
+            assert_eq!(masked("LSB_JOBNAME", &value), shown);
+            assert_eq!(secrecy("LSB_JOBNAME", &value), Some(Secrecy::Certain), "{shown}");
+            assert_ne!(secrecy("LSB_JOBNAME", shown), Some(Secrecy::Certain), "{shown}");
+        }
+        assert!(!masked("A", "A_TOKEN=abc;sshpass -p hunter a").contains("hunter"));
+    }
+
+    #[test]
     fn look_alikes_are_left_alone() {
         for (name, value) in [
             ("TOKENIZERS_PARALLELISM", "false"),
@@ -297,6 +324,9 @@ mod tests {
             ("PWD", "/data/hf_datasets_cache"),
             ("PATH", "/opt/token:/bin"),
             ("MASTER_ADDR", "sk-gpu-node-001"),
+            ("A", "mkdir -p a; srun -p gpu python -u a:b; ssh login -p 22; docker run -u 1:1 -p 80:80 a"),
+            ("A", "git clone ssh://git@example.org/a https://me@example.org/b; sbatch --signal=B:1 sig=9"),
+            ("A", "docker login a; mkdir -p b; sshpass -f file ssh -p 22 a; mysql -p db; wandb login fails"),
             ("NCCL_IB_PKEY", "0x8001"),
             ("PMIX_SERVER_URI2", "prterun-login-760@0.2;tcp4://127.0.0.1:46135"),
         ] {

@@ -1,0 +1,74 @@
+//! Secrets in URLs, HTTP headers and connection strings.
+
+use std::ops::Range;
+
+use super::{Extent, Secrecy, secrecy_of_value, value_span};
+
+/// Whoever knows the rest of such a URL can post to it.
+const WEBHOOKS: [&str; 6] = [
+    "hooks.slack.com/",
+    "discord.com/api/webhooks/",
+    "discordapp.com/api/webhooks/",
+    ".webhook.office.com/",
+    "outlook.office.com/webhook/",
+    "api.telegram.org/bot",
+];
+const QUERY_KEYS: [&str; 6] = ["sig", "signature", "key", "auth", "X-Amz-Signature", "X-Goog-Signature"];
+
+/// The secret that a word announces, as a part of what follows the word.
+pub(super) fn secret_after(before: &str, word: &str, after: &str) -> Option<(Range<usize>, Secrecy)> {
+    let part = match after.as_bytes().first()? {
+        b':' if after.starts_with("://") => in_url(word, after),
+        b':' | b'"' | b'\'' if word.eq_ignore_ascii_case("Authorization") => in_header(after),
+        b'=' if is_key(before, word) => Some(shifted(value_span(&after[1..], Extent::Word), 1)),
+        _ => None,
+    };
+    part.filter(|part| !part.is_empty()).map(|part| (part.clone(), secrecy_of_value(&after[part])))
+}
+
+fn shifted(range: Range<usize>, by: usize) -> Range<usize> {
+    range.start + by..range.end + by
+}
+
+fn is_key(before: &str, word: &str) -> bool {
+    // Go's JSON writes `&` as `\u0026`.
+    let in_query = word
+        .strip_prefix("u0026")
+        .or_else(|| (before.ends_with(['?', '&']) || before.ends_with("&amp;")).then_some(word));
+    in_query.is_some_and(|name| QUERY_KEYS.iter().any(|key| key.eq_ignore_ascii_case(name)))
+        || ["AccountKey", "SharedAccessKey", "SharedAccessSignature", "Pwd"].contains(&word)
+}
+
+/// The credentials of `: Basic abc`.
+fn in_header(after: &str) -> Option<Range<usize>> {
+    let value = after.trim_start_matches([':', ' ', '"', '\'']);
+    let scheme = ["Basic ", "Token ", "Bearer "]
+        .into_iter()
+        .find(|scheme| value.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme)))?;
+    let start = after.len() - value.len() + scheme.len();
+    Some(shifted(value_span(&after[start..], Extent::Word), start))
+}
+
+fn in_url(scheme: &str, after_scheme: &str) -> Option<Range<usize>> {
+    let rest = after_scheme.strip_prefix("://")?.split("://").next()?;
+    let url = rest.split(|c: char| c.is_whitespace() || "\"'\0".contains(c)).next()?;
+    let path = || WEBHOOKS.iter().find_map(|start| Some(url.find(start)? + start.len()..url.len()));
+    Some(shifted(credentials(scheme, url).or_else(path)?, "://".len()))
+}
+
+/// The password of `user:password@host`, or a token in the place of the user.
+fn credentials(scheme: &str, url: &str) -> Option<Range<usize>> {
+    let authority = url.split('/').next()?;
+    // People leave a slash in a password unescaped. What follows the colon is then no port.
+    let with_slash = || {
+        let is_port = authority.rsplit_once(':')?.1.starts_with(|c: char| c.is_ascii_digit());
+        url.split_once('@').filter(|_| !is_port)
+    };
+    let (login, _) = authority.rsplit_once('@').or_else(with_slash)?;
+    let user = login.split(':').next()?;
+    let is_token = scheme.starts_with("http")
+        && user.len() >= 16
+        && !user.contains(['.', '%', '@'])
+        && (user.len() >= 20 || user.contains(|c: char| c.is_ascii_digit()));
+    Some(if is_token { 0 } else { user.len() + 1 }..login.len()).filter(|part| !part.is_empty())
+}
