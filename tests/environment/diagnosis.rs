@@ -4,7 +4,7 @@ use super::{report_of, serious};
 
 /// Lines are written with `|` between them.
 #[track_caller]
-fn assert_finds(flags: &str, cases: &[(&str, &[&str])]) {
+pub(super) fn assert_finds(flags: &str, cases: &[(&str, &[&str])]) {
     for (text, wanted) in cases {
         assert_eq!(serious(&report_of(flags, &text.replace('|', "\n"))), *wanted, "{text}");
     }
@@ -30,6 +30,7 @@ fn healthy_jobs_raise_no_alarm() {
         "SLURM_STEP_ID=0|SLURM_NTASKS=2|SLURM_NTASKS_PER_NODE=4|MPI_LOCALRANKID=0|PMI_SIZE=8|WORLD_SIZE=8",
         // srun starts each rank with CPUs of its own.
         "SLURM_STEP_ID=0|SLURM_NTASKS=4|WORLD_SIZE=4|LOCAL_WORLD_SIZE=4|SLURM_CPUS_PER_TASK=8|OMP_NUM_THREADS=8",
+        "0: NNODES=2|0: UCX_TLS=rc,tcp|1: UCX_TLS=tcp",
         "NNODES=2|NCCL_IB_DISABLE=1|FI_PROVIDER=efa",
         "NCCL_ROOT=/opt|MASTER_HOST=a|MASTER_DIR=/|RCCL_DEBUG=INFO|CUDA_VISIBLE_DEVICES1=0|SLURM_JOB_UID=0",
         "HF_TOKEN=***|WANDB_API_KEY=<redacted>|PMI_SHARED_SECRET=1234567890|EOS_TOKEN=end",
@@ -58,6 +59,7 @@ fn faults_are_found_in_their_other_forms() {
                 &["script-directive-ignored", "slurm-gpu-isolated"],
             ),
             ("#PBS -l select=2:ncpus=4|export MASTER_ADDR=127.0.0.1", &["master-addr-loopback"]),
+            ("0: NNODES=2|0: UCX_TLS=rc,sm|1: UCX_TLS=tcp", &["ucx-tls-no-network"]),
             ("SLURM_NODELIST=n01|MASTER_ADDR=n010", &["master-addr-outside"]),
             ("a: NODE_RANK=0|b: NODE_RANK=0", &["rank-duplicate"]),
             ("NODE_RANK=|NNODES=2", &["rank-out-of-range"]),

@@ -5,6 +5,7 @@ mod corpus;
 mod counts;
 mod diagnosis;
 mod report;
+mod scripts;
 
 use serde_json::Value;
 

@@ -31,6 +31,10 @@ impl Count {
     }
 }
 
+fn is_parallel_script(job: &Job<'_>) -> bool {
+    job.lead().dump.script.as_ref().is_some_and(|script| script.request.is_parallel())
+}
+
 impl Dumps {
     /// The job's nodes. Without better evidence that is 1 if nothing is distributed, and else the world
     /// size over the GPUs of a node, as in ML Flashpoint. `gpus_per_node` replaces the visible GPUs there.
@@ -46,6 +50,10 @@ impl Dumps {
             return match variables.first_set(&HOST_FILES) {
                 Some(name) => {
                     Err(Error::new(format!("the hosts are in the file that {name} names, which is not here"))
+                        .with_hint("run this inside the job, or set NNODES"))
+                }
+                None if is_parallel_script(&jobs[0]) => {
+                    Err(Error::new("the directives ask for several slots, but do not say on how many nodes")
                         .with_hint("run this inside the job, or set NNODES"))
                 }
                 None => Ok(Count::new(1, NOTHING_DISTRIBUTED)),
@@ -78,8 +86,9 @@ impl Dumps {
     pub fn count_ranks(&self) -> Result<Count> {
         let jobs = Job::all(&self.paste.dumps);
         let size = Size::of(&jobs[0], self.allocation.as_ref());
-        let is_distributed =
-            size.node_count() > Some(1) || jobs[0].processes.iter().any(|it| it.rank > Some(0));
+        let is_distributed = size.node_count() > Some(1)
+            || is_parallel_script(&jobs[0])
+            || jobs[0].processes.iter().any(|it| it.rank > Some(0));
         match size.ranks.first() {
             Some(world) => Ok(Count::of(world)),
             None if is_distributed => Err(Error::new(

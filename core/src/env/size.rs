@@ -18,6 +18,7 @@ const STATED_RANKS: [&str; 6] = [
     "PMI_SIZE",
     "FLUX_JOB_SIZE",
 ];
+const ALL_PARTS: &str = "the parts of the heterogeneous job";
 pub(super) const LOWER_BOUND: &str = "the hosts of the dumps (a lower bound)";
 
 /// A count, and where it came from.
@@ -120,7 +121,10 @@ fn ranks(job: &Job<'_>) -> Vec<Evidence> {
     let mut ranks = stated(job, &STATED_RANKS);
     // torchrun and the like start several workers in each task.
     let tasks_are_ranks = lead.dump.script.as_ref().is_none_or(|script| script.spawner.is_none());
-    if tasks_are_ranks && !super::launcher::step_holds_daemons(lead.variables) {
+    if let Some(script) = lead.dump.script.as_ref().filter(|script| script.request.is_heterogeneous()) {
+        let tasks = script.request.tasks().filter(|_| tasks_are_ranks);
+        ranks.extend(tasks.and_then(|tasks| Evidence::new(tasks as usize, ALL_PARTS)));
+    } else if tasks_are_ranks && !super::launcher::step_holds_daemons(lead.variables) {
         let skipped = usize::from(!scheduler::step_counts(lead.variables));
         ranks.extend(stated(job, &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS", "SLURM_NPROCS"][skipped..]));
         let product = || {
@@ -135,12 +139,21 @@ fn ranks(job: &Job<'_>) -> Vec<Evidence> {
 
 fn granted_nodes<'a>(job: &Job<'_>, lists: impl Iterator<Item = &'a Hosts>) -> Vec<Evidence> {
     let lead = job.lead();
+    let script = lead.dump.script.as_deref();
+    let requested = |source| Evidence::new(script?.request.nodes()? as usize, source);
+    if script.is_some_and(|script| script.request.is_heterogeneous()) {
+        return Vec::from_iter(requested(ALL_PARTS));
+    }
     let counts = scheduler::node_counts(lead.variables)
         .into_iter()
         .map(|count| Evidence::stated(count, lead.variables));
-    let asked = lead.dump.script.as_ref().and_then(|script| script.nodes.clone());
+    let has_span =
+        script.is_some_and(|it| it.scheduler == Some(scheduler::Scheduler::Lsf) && it.request.is_parallel());
+    let asked =
+        script.and_then(|script| script.nodes.clone()).map(|(value, source)| Evidence { value, source });
+    let asked = asked.or_else(|| requested("#BSUB -n and its span").filter(|_| has_span));
     let lists = lists.filter_map(|hosts| Evidence::new(hosts.count(), &hosts.source));
-    counts.chain(asked.map(|(value, source)| Evidence { value, source })).chain(lists).collect()
+    counts.chain(asked).chain(lists).collect()
 }
 
 pub(super) fn step_hosts(variables: &Variables) -> Option<Hosts> {

@@ -12,7 +12,7 @@ use crate::Result;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Certainty {
     Known,
-    /// Slurm will set it because of an option in the job script.
+    /// Slurm or torchrun will set it because of an option in the job script.
     Predicted,
     /// It depends on an expansion, a condition or another file. The text is shown but never judged.
     Unknown,

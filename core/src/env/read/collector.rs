@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::containers::Sidecars;
 use super::labels::Stream;
+use super::launch::{self, Launch};
 use super::listing::Dialect;
 use super::{Dump, Paste, Script, names, offset};
 use crate::env::variables::{Certainty, Entry, Setting};
@@ -58,7 +60,7 @@ impl<'a> Found<'a> {
     }
 }
 
-type Entries = FxHashMap<Arc<str>, Entry>;
+pub(super) type Entries = FxHashMap<Arc<str>, Entry>;
 
 /// Turns the variables of one stream into dumps.
 pub(super) struct Collector<'a> {
@@ -86,6 +88,8 @@ pub(super) struct Collector<'a> {
     script_start: Option<usize>,
     /// A quote was never closed, so none is followed past its line again.
     pub has_loose_quote: bool,
+    pub launch: Launch,
+    sidecars: Sidecars,
 }
 
 impl<'a> Collector<'a> {
@@ -107,16 +111,27 @@ impl<'a> Collector<'a> {
             dialect: Dialect::Env,
             script_start: None,
             has_loose_quote: false,
+            launch: Launch::default(),
+            sidecars: Sidecars::default(),
         }
     }
 
     pub fn start_section(&mut self, dialect: Dialect, script_start: Option<&str>) {
+        self.end_script();
         self.dialect = dialect;
         self.script_start = script_start.map(|start| offset(start, &self.stream.text));
     }
 
     pub fn end_script(&mut self) {
-        self.script_start = None;
+        if self.script_start.take().is_some() {
+            self.settle();
+            take(&mut self.launch).restore(&mut self.settled);
+        }
+    }
+
+    /// A key of YAML or JSON, and the rest of the stream from its value on.
+    pub fn note_key(&mut self, key: &str, onward: &str, indent: usize) {
+        self.sidecars.note(key, onward, indent, &self.stream.text);
     }
 
     pub fn is_in_script(&self, line: &str) -> bool {
@@ -168,6 +183,9 @@ impl<'a> Collector<'a> {
     /// A variable of a listing, where a second value for a name suggests a second process.
     pub fn list(&mut self, found: Found<'_>) {
         let Some(entry) = self.entry(&found) else { return };
+        if self.sidecars.hold(found.written, &self.stream.text) && entry.setting.secrecy.is_none() {
+            return self.skip(1);
+        }
         let name = entry.setting.name.clone();
         let repeats_the_last =
             std::mem::replace(&mut self.last_name, FxBuildHasher.hash_one(&name)) == self.last_name;
@@ -191,13 +209,24 @@ impl<'a> Collector<'a> {
     pub fn assign(&mut self, found: Found<'_>) {
         if let Some(entry) = self.entry(&found) {
             self.settle();
+            self.launch.remember(found.name, &self.settled);
             self.replace(entry);
         }
     }
 
     pub fn unset(&mut self, name: &str) {
         self.settle();
+        self.launch.remember(name, &self.settled);
         self.settled.remove(name);
+    }
+
+    /// A variable that may have been unset.
+    pub fn doubt(&mut self, name: &str) {
+        self.settle();
+        self.launch.remember(name, &self.settled);
+        if let Some(entry) = self.settled.get_mut(name).filter(|it| it.setting.value().is_some()) {
+            *entry = launch::unknown(entry);
+        }
     }
 
     fn replace(&mut self, entry: Entry) {
@@ -216,7 +245,7 @@ impl<'a> Collector<'a> {
     }
 
     /// `None` past a limit, which is reported once the reader returns.
-    fn entry(&mut self, found: &Found<'_>) -> Option<Entry> {
+    pub fn entry(&mut self, found: &Found<'_>) -> Option<Entry> {
         self.pool.longest = self.pool.longest.max(found.name.len() + found.value.len());
         self.enforce_limits().ok()?;
         self.pool.taken += 1;
@@ -271,6 +300,7 @@ impl<'a> Collector<'a> {
     }
 
     pub fn finish(mut self) -> Result<()> {
+        self.end_script();
         self.settle();
         self.next_dump();
         self.enforce_limits()

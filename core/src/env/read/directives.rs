@@ -2,6 +2,7 @@
 
 use super::Line;
 use super::collector::{Collector, Found};
+use super::request::amount;
 use super::script::{IgnoredDirective, SHAPE};
 use super::words::{self, Word};
 use crate::env::scheduler::Scheduler;
@@ -35,7 +36,11 @@ const SLURM_OPTIONS: [(&str, &str, &str); 11] = [
 pub(super) fn scheduler_of(line: &str) -> Option<Scheduler> {
     let (mark, rest) = line.split_once([' ', '\t'])?;
     let (_, scheduler) = MARKS.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(mark))?;
-    rest.trim_start().starts_with('-').then_some(scheduler)
+    (rest.trim_start().starts_with('-') || separates_parts(rest)).then_some(scheduler)
+}
+
+fn separates_parts(options: &str) -> bool {
+    matches!(options.split_whitespace().next(), Some("hetjob" | "packjob"))
 }
 
 pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) {
@@ -55,13 +60,40 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) {
             if mark != "#SBATCH" || script.has_command {
                 return script.ignored_directives.push(IgnoredDirective { line: number, reason });
             }
-            return predict(words, collector, |variable| variable);
+            if separates_parts(options) {
+                return script.request.start_part();
+            }
+            let part = &mut script.request.part;
+            part.nodes = value_of("--nodes", "-N").map(amount).or(part.nodes);
+            part.tasks = value_of("--ntasks", "-n").map(amount).or(part.tasks);
+            let each = value_of("--ntasks-per-node", "").or_else(|| value_of("--tasks-per-node", ""));
+            part.tasks_per_node = each.map(amount).or(part.tasks_per_node);
+            // The plain variables describe the first part.
+            if !script.request.is_heterogeneous() {
+                predicted(words, |variable| variable).for_each(|found| collector.assign(found));
+            }
+            return;
         }
-        Scheduler::Lsf => value_of("-nnodes", "").and_then(|count| count.parse().ok()),
+        Scheduler::Lsf => {
+            let part = &mut script.request.part;
+            part.tasks = value_of("-n", "").map(amount).or(part.tasks);
+            words.iter().for_each(|word| part.read_span(&word.text));
+            value_of("-nnodes", "").and_then(amount)
+        }
         Scheduler::Pbs => value_of("", "-l").and_then(pbs_nodes),
         Scheduler::Cobalt => value_of("--nodecount", "-n").and_then(|count| count.parse().ok()),
-        Scheduler::Flux => value_of("--nodes", "-N").and_then(|count| count.parse().ok()),
-        Scheduler::Sge => None,
+        Scheduler::Flux => {
+            script.request.part.tasks = value_of("--nslots", "-n").map(amount).or(script.request.part.tasks);
+            value_of("--nodes", "-N").and_then(amount)
+        }
+        Scheduler::Sge => {
+            // Sites name their parallel environments. These names keep to one node by custom.
+            let asked = words.windows(3).find(|it| it[0].text == "-pe");
+            let spread =
+                asked.filter(|it| !["smp", "omp", "openmp", "shared", "threads"].contains(&&*it[1].text));
+            script.request.part.tasks = spread.map(|it| amount(&it[2].text)).or(script.request.part.tasks);
+            None
+        }
     };
     if let Some(nodes) = nodes.filter(|&nodes| nodes > 0) {
         script.nodes = Some((nodes, format!("{mark} on line {number}")));
@@ -69,41 +101,44 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) {
 }
 
 /// The options of an `srun` line, which override the job's.
-pub(super) fn read_srun(arguments: &[Word<'_>], collector: &mut Collector<'_>) {
+pub(super) fn srun_options<'a>(arguments: &'a [Word<'a>]) -> &'a [Word<'a>] {
     // They end at the program: the first word that is neither an option nor the value of one.
     let takes_value = |word: &Word<'_>| {
         let is_short = word.text.len() == 2 && !["-l", "-u", "-v", "-K", "-O", "-Q"].contains(&&*word.text);
-        word.text.starts_with('-') && (is_short || SLURM_OPTIONS.iter().any(|option| option.0 == word.text))
+        let is_long = word.text == "--nodelist" || SLURM_OPTIONS.iter().any(|option| option.0 == word.text);
+        word.text.starts_with('-') && (is_short || is_long)
     };
     let is_program =
         |&at: &usize| !arguments[at].text.starts_with('-') && (at == 0 || !takes_value(&arguments[at - 1]));
-    let options = &arguments[..(0..arguments.len()).find(is_program).unwrap_or(arguments.len())];
-    // A step on one node of the job is a chore, such as finding an address or starting a server.
-    if value(options, "--nodelist", "-w").is_none()
-        && value(options, "--nodes", "-N").is_none_or(|(nodes, _)| nodes != "1")
-    {
-        predict(options, collector, |variable| match variable {
-            "SLURM_CPUS_PER_TASK" => "SRUN_CPUS_PER_TASK",
-            "SLURM_JOB_NUM_NODES" => "SLURM_STEP_NUM_NODES",
-            other => other,
-        });
-    }
+    &arguments[..(0..arguments.len()).find(is_program).unwrap_or(arguments.len())]
 }
 
-fn predict(options: &[Word<'_>], collector: &mut Collector<'_>, rename: fn(&'static str) -> &'static str) {
-    for (long, short, variable) in SLURM_OPTIONS {
-        let Some((text, word)) = value(options, long, short) else { continue };
+/// The variables that srun's options stand for.
+pub(super) fn of_step<'a>(options: &'a [Word<'a>]) -> impl Iterator<Item = Found<'a>> {
+    predicted(options, |variable| match variable {
+        "SLURM_CPUS_PER_TASK" => "SRUN_CPUS_PER_TASK",
+        "SLURM_JOB_NUM_NODES" => "SLURM_STEP_NUM_NODES",
+        other => other,
+    })
+}
+
+fn predicted<'a>(
+    options: &'a [Word<'a>],
+    rename: fn(&'static str) -> &'static str,
+) -> impl Iterator<Item = Found<'a>> {
+    SLURM_OPTIONS.into_iter().filter_map(move |(long, short, variable)| {
+        let (text, word) = value(options, long, short)?;
         let found = Found::known(SHAPE, rename(variable), text, word.written);
         if word.expansions.is_empty() {
-            collector.assign(Found { certainty: Certainty::Predicted, ..found });
-        } else if !text.contains("SLURM_") || found.name == "SRUN_CPUS_PER_TASK" {
-            collector.assign(Found { certainty: Certainty::Unknown, ..found });
+            return Some(Found { certainty: Certainty::Predicted, ..found });
         }
-    }
+        (!text.contains("SLURM_") || found.name == "SRUN_CPUS_PER_TASK")
+            .then_some(Found { certainty: Certainty::Unknown, ..found })
+    })
 }
 
 /// The value in `--long=value`, `--long value`, `-s value` or `-svalue`, and the word that holds it.
-fn value<'a>(words: &'a [Word<'a>], long: &str, short: &str) -> Option<(&'a str, &'a Word<'a>)> {
+pub(super) fn value<'a>(words: &'a [Word<'a>], long: &str, short: &str) -> Option<(&'a str, &'a Word<'a>)> {
     words.iter().enumerate().rev().find_map(|(at, word)| {
         let after = |option: &str| word.text.strip_prefix(option).filter(|_| !option.is_empty());
         match after(long).filter(|rest| rest.is_empty() || rest.starts_with('=')).or_else(|| after(short))? {

@@ -2,13 +2,17 @@
 //! each line of a stream is offered to the reader of every shape in turn.
 
 mod collector;
+mod containers;
 mod directives;
 mod labels;
+mod launch;
 mod listing;
 mod log;
 mod names;
+mod request;
 mod script;
 mod shell;
+mod spawner;
 #[cfg(test)]
 mod tests;
 mod tree;

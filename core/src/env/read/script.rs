@@ -3,20 +3,26 @@
 use rustc_hash::FxHashMap;
 
 use super::collector::Collector;
+use super::launch::Kind;
+use super::request::Request;
+use super::spawner::{self, Spawner};
 use super::words::Word;
 use super::{Line, directives, names, offset, shell};
+use crate::env::gpu_mask::{CUDA, HIP, ROCR};
 use crate::env::scheduler::Scheduler;
 use crate::env::variables::Certainty;
 
 pub(super) const SHAPE: &str = "a job script";
-/// Programs that start a worker for each GPU themselves.
-const SPAWNERS: [&str; 5] =
-    ["torchrun", "torch.distributed.run", "torch.distributed.launch", "accelerate", "deepspeed"];
 const LAUNCHERS: [&str; 8] =
     ["srun", "mpirun", "mpiexec", "mpiexec.hydra", "jsrun", "aprun", "horovodrun", "flux"];
 const OTHER_PROGRAMS: [&str; 9] =
     ["python", "python3", "bash", "docker", "podman", "singularity", "apptainer", "sbatch", "vllm"];
-const NODE_INDEXES: [&str; 2] = ["SLURM_PROCID", "SLURM_NODEID"];
+/// What a launcher runs when it only does a chore on every node.
+const CHORES: [&str; 10] =
+    ["hostname", "nvidia-smi", "echo", "mkdir", "cp", "rm", "rsync", "tar", "ls", "date"];
+const INDEXES: [&str; 3] = ["SLURM_PROCID", "SLURM_NODEID", "SLURM_LOCALID"];
+/// Variables that must differ among tasks, and that a spawner sets or ignores.
+const RANKS: [&str; 3] = ["RANK", "LOCAL_RANK", "NODE_RANK"];
 
 /// What a script says beyond its variables.
 #[derive(Clone, Debug, Default)]
@@ -24,16 +30,23 @@ pub struct Script {
     pub scheduler: Option<Scheduler>,
     /// The node count, and the directive that asks for it.
     pub nodes: Option<(u32, String)>,
+    pub request: Request,
     pub launcher: Option<&'static str>,
     pub spawner: Option<&'static str>,
     /// `#SBATCH` lines that Slurm will not read.
     pub ignored_directives: Vec<IgnoredDirective>,
     /// A variable that the batch shell expands into an `srun` line as every node's rank, with the line.
     pub early_rank: Option<(&'static str, u32)>,
+    /// Variables that the launch inherits with the batch shell's own index: name, index and line.
+    pub early_exports: Vec<(&'static str, &'static str, u32)>,
+    /// The workers of the torchrun that srun starts in each task, with the line.
+    pub workers: Option<(u32, u32)>,
+    /// No launch joins processes of several nodes, as in a sweep.
+    pub is_solitary: bool,
     pub(super) has_command: bool,
     /// How many `if`, `case`, loop and function bodies are open.
     depth: u32,
-    /// Variables whose values the batch shell took from a node index.
+    /// Variables whose values the batch shell took from one of Slurm's indexes.
     carriers: FxHashMap<String, Carried>,
 }
 
@@ -49,16 +62,17 @@ struct Carried {
     line: u32,
     /// The value holds the option too, as in `LAUNCHER="torchrun --node_rank $SLURM_PROCID"`.
     with_option: bool,
+    is_surely_exported: bool,
 }
 
-fn file_name(word: &str) -> &str {
+pub(super) fn file_name(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
 }
 
 /// Whether a word names a program that starts a job's processes.
 pub(super) fn is_program(word: &str) -> bool {
     word.starts_with("./")
-        || SPAWNERS.iter().chain(&LAUNCHERS).chain(&OTHER_PROGRAMS).any(|name| *name == file_name(word))
+        || spawner::NAMES.iter().chain(&LAUNCHERS).chain(&OTHER_PROGRAMS).any(|name| *name == file_name(word))
 }
 
 /// The line at which a script starts, if the section holds one.
@@ -136,12 +150,30 @@ fn read_command(command: &[Word<'_>], collector: &mut Collector<'_>) {
         "fi" | "esac" | "done" | "}" => script.depth = script.depth.saturating_sub(1),
         _ => script.depth += u32::from(command.iter().any(opens)),
     }
-    let is_conditional = script.depth > 0;
+    let is_conditional = script.depth > 0 || command[0].is_conditional;
+    let call = shell::from_program(command);
+    let program = call.first().map_or("", |program| file_name(&program.text));
+    if !["echo", "module", "pip", "conda", "source", "cd"].contains(&program) {
+        let mut words = command.iter().flat_map(|word| word.text.split([' ', '=', '\n'])).map(file_name);
+        script.spawner = script
+            .spawner
+            .or_else(|| words.find_map(|word| spawner::NAMES.into_iter().find(|name| *name == word)));
+    }
+    for name in shell::unset_names(command) {
+        collector.script().carriers.remove(name);
+        if is_conditional { collector.doubt(name) } else { collector.unset(name) }
+    }
+    if !shell::sets_for_good(command) {
+        return read_call(command, line, collector);
+    }
     for assignment in shell::assignments(command) {
         let script = collector.script();
+        let is_surely_exported = assignment.is_exported && !is_conditional;
         let carried = script.node_index_in(std::slice::from_ref(assignment.word), line);
         script.carriers.remove(assignment.name);
-        script.carriers.extend(carried.map(|carried| (assignment.name.to_owned(), carried)));
+        script
+            .carriers
+            .extend(carried.map(|it| (assignment.name.to_owned(), Carried { is_surely_exported, ..it })));
         let mut found = assignment.found(SHAPE);
         if is_conditional {
             found.certainty = Certainty::Unknown;
@@ -151,25 +183,86 @@ fn read_command(command: &[Word<'_>], collector: &mut Collector<'_>) {
             collector.assign(found);
         }
     }
-    shell::unset_names(command).for_each(|name| collector.unset(name));
+}
 
-    let call = shell::from_program(command);
-    let program = call.first().map_or("", |program| file_name(&program.text));
-    let script = collector.script();
-    if !["echo", "module", "pip", "conda", "source", "cd"].contains(&program) {
-        let mut words = command.iter().flat_map(|word| word.text.split([' ', '=', '\n'])).map(file_name);
-        script.spawner =
-            script.spawner.or_else(|| words.find_map(|word| SPAWNERS.into_iter().find(|name| *name == word)));
+/// A command that runs a program. What it sets counts only if it is the job's launch.
+fn read_call(command: &[Word<'_>], line: u32, collector: &mut Collector<'_>) {
+    let (call, assignments) = (shell::from_program(command), shell::assignments(command));
+    let Some((program, arguments)) = call.split_first() else { return };
+    if assignments.is_empty() && !is_program(&program.text) {
+        return;
     }
-    let Some(launcher) = LAUNCHERS.into_iter().find(|name| *name == program) else { return };
-    script.launcher = Some(launcher);
-    if launcher == "srun" {
-        let carried = script.node_index_in(call, line).filter(|carried| carried.with_option);
-        script.early_rank = script.early_rank.or(carried.map(|carried| (carried.index, carried.line)));
+    let launcher = LAUNCHERS.into_iter().find(|name| *name == file_name(&program.text));
+    let is_srun = launcher == Some("srun");
+    let options = if is_srun { directives::srun_options(arguments) } else { &[] };
+    let spawner = Spawner::of(call);
+    let kind = kind(launcher, arguments, spawner.as_ref());
+    let is_nested = collector.script().depth > 0;
+
+    let mut own: Vec<_> = assignments.iter().map(|assignment| assignment.found(SHAPE)).collect();
+    if kind == Kind::Launcher {
+        own.extend(spawner.as_ref().and_then(Spawner::master_address));
+        own.extend(directives::of_step(options).filter(|_| !is_nested));
+    }
+    own.iter_mut().filter(|_| is_nested).for_each(|found| found.certainty = Certainty::Unknown);
+    let own = own.iter().filter_map(|found| collector.entry(found)).collect();
+    // A loop or a function may run after the lines below it.
+    let is_launch = collector.launch.offer(kind, own, kind >= Kind::Part && !is_nested);
+    if is_srun {
         collector.take_directive(SHAPE);
-        if !is_conditional {
-            directives::read_srun(&call[1..], collector);
-        }
+    }
+
+    let script = collector.script();
+    let carried = script.node_index_in(call, line).filter(|carried| is_srun && carried.with_option);
+    script.early_rank = script.early_rank.or(carried.map(|carried| (carried.index, carried.line)));
+    script.launcher = if is_launch { launcher.or(script.launcher) } else { script.launcher.or(launcher) };
+    if !is_launch {
+        return;
+    }
+    script.is_solitary = kind == Kind::Step || spawner.as_ref().is_some_and(Spawner::is_standalone);
+    let has_literal_tasks =
+        [("--ntasks", "-n"), ("--ntasks-per-node", "")].into_iter().all(|(long, short)| {
+            directives::value(options, long, short).is_none_or(|(_, word)| word.expansions.is_empty())
+        });
+    let is_whole_step = is_srun && kind == Kind::Launcher && !is_nested;
+    let workers = spawner.as_ref().and_then(Spawner::workers).filter(|_| is_whole_step && has_literal_tasks);
+    script.workers = workers.map(|workers| (workers, line));
+    let inherited = |name: &'static str| {
+        let carried = match assignments.iter().rfind(|assignment| assignment.name == name) {
+            Some(own) => script.node_index_in(std::slice::from_ref(own.word), line),
+            None => script.carriers.get(name).copied().filter(|carried| carried.is_surely_exported),
+        }?;
+        // Each task's own shell may set it again.
+        let may_be_reset = arguments[options.len()..]
+            .iter()
+            .any(|word| word.text.contains(&format!("{name}=")) || word.text.ends_with(".sh"));
+        (is_whole_step && !may_be_reset).then_some((name, carried.index, carried.line))
+    };
+    let ranks = RANKS.into_iter().filter(|_| script.spawner.is_none());
+    script.early_exports = ranks.chain([CUDA, ROCR, HIP]).filter_map(inherited).collect();
+}
+
+fn kind(launcher: Option<&str>, arguments: &[Word<'_>], spawner: Option<&Spawner<'_>>) -> Kind {
+    let Some(launcher) = launcher else { return if spawner.is_some() { Kind::Part } else { Kind::Program } };
+    let is_srun = launcher == "srun";
+    let options = if is_srun { directives::srun_options(arguments) } else { arguments };
+    let is_one = |long, short| directives::value(options, long, short).is_some_and(|(count, _)| count == "1");
+    let is_on_one_node = if is_srun {
+        is_one("--nodes", "-N") || is_one("--ntasks", "-n")
+    } else {
+        let count = arguments.windows(2).find(|pair| ["-np", "-n"].contains(&&*pair[0].text));
+        count.is_some_and(|pair| pair[1].text == "1") && arguments.iter().all(|word| word.text != ":")
+    };
+    if arguments.get(options.len()).is_some_and(|program| CHORES.contains(&file_name(&program.text))) {
+        Kind::Program
+    } else if is_srun && directives::value(options, "--nodelist", "-w").is_some() {
+        Kind::Part
+    } else if !is_on_one_node {
+        Kind::Launcher
+    } else if spawner.is_some_and(Spawner::spans_nodes) {
+        Kind::Part
+    } else {
+        Kind::Step
     }
 }
 
@@ -190,8 +283,13 @@ impl Script {
         let expansions = words.iter().zip(previous).flat_map(|(word, previous)| {
             word.expansions.iter().filter_map(move |&at| {
                 let (name, _) = names::leading(word.text[at..].strip_prefix('$')?.trim_start_matches('{'))?;
-                let direct = NODE_INDEXES.into_iter().find(|index| *index == name);
-                let direct = direct.map(|index| Carried { index, line, with_option: false });
+                let direct = INDEXES.into_iter().find(|index| *index == name);
+                let direct = direct.map(|index| Carried {
+                    index,
+                    line,
+                    with_option: false,
+                    is_surely_exported: false,
+                });
                 let carried = direct.or_else(|| self.carriers.get(name).copied())?;
                 let follows_option = is_option(if at == 0 { previous } else { &word.text[..at] });
                 Some(Carried { with_option: carried.with_option || follows_option, ..carried })

@@ -55,6 +55,11 @@ pub(super) fn from_program<'a>(command: &'a [Word<'a>]) -> &'a [Word<'a>] {
     &command[command.iter().take_while(is_prefix).count()..]
 }
 
+/// Whether what a command sets outlasts it, unlike the `A=b` of `A=b program`.
+pub(super) fn sets_for_good(command: &[Word<'_>]) -> bool {
+    from_program(command).first().is_none_or(|it| DECLARATIONS.contains(&&*it.text) || it.text == "setenv")
+}
+
 /// What a simple command sets: before its program, by `export`, or by a launcher's options.
 pub(super) fn assignments<'a>(command: &'a [Word<'a>]) -> Vec<Assignment<'a>> {
     let call = from_program(command);

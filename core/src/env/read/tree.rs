@@ -47,8 +47,11 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
             }
             ('{' | '[', parent) => {
                 if let Some(parent) = parent {
-                    parent.has_value_elsewhere |=
-                        parent.key.take().is_some_and(|key| key.text == "valueFrom");
+                    let key = parent.key.take().map(|key| key.text).unwrap_or_default();
+                    parent.has_value_elsewhere |= key == "valueFrom";
+                    if c == '[' {
+                        collector.note_key(&key, rest, 0);
+                    }
                 }
                 open.push(Container { is_list: c == '[', ..Container::default() });
             }

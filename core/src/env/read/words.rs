@@ -9,6 +9,8 @@ pub(super) struct Word<'a> {
     pub written: &'a str,
     /// Where `text` has a `$` or a backtick that the shell would expand.
     pub expansions: Vec<usize>,
+    /// It comes after `&&` or `||`, so its command may not run.
+    pub is_conditional: bool,
 }
 
 /// The simple commands of one line, with its continuations.
@@ -27,16 +29,21 @@ pub(super) fn statement(text: &str) -> Option<Statement<'_>> {
     let end = (limits::ITEM_BYTES..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
     let mut scanner = Scanner { text: &text[..end], at: 0 };
     let mut commands = vec![Vec::new()];
-    while let Some(c) = scanner.peek().filter(|&c| c != '\n') {
+    let mut is_conditional = false;
+    while let Some(c) = scanner.peek() {
         match c {
+            '\n' if is_conditional && commands.last()?.is_empty() => scanner.at += 1,
+            '\n' => break,
             ' ' | '\t' | '(' | ')' => scanner.at += 1,
             '\\' if scanner.skip_continuation() => {}
             '#' => scanner.at += super::first_line(scanner.rest()).len(),
             ';' | '|' | '&' => {
-                scanner.at += 1;
+                let is_double = scanner.rest().starts_with("&&") || scanner.rest().starts_with("||");
+                is_conditional = is_double || (is_conditional && c != ';');
+                scanner.at += 1 + usize::from(is_double);
                 commands.push(Vec::new());
             }
-            _ => commands.last_mut()?.push(scanner.word()?),
+            _ => commands.last_mut()?.push(Word { is_conditional, ..scanner.word()? }),
         }
     }
     commands.retain(|command| !command.is_empty());

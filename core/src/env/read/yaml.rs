@@ -15,7 +15,17 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
     if let Some(name) = text.strip_prefix("name:").filter(|_| item.is_some()) {
         return read_named(&scalar(name)?.text, line, collector);
     }
+    if let Some(end) = read_flow(line, collector) {
+        return Some(end);
+    }
     let (name, value) = match key(text) {
+        Some((field, rest)) if item.is_some() && field == "value" => {
+            return read_value_first(rest, line.indent + offset(text, line.text), line, collector);
+        }
+        Some((name, "")) if !names::is_unmistakable(&name) => {
+            collector.note_key(&name, &line.onward[line.text.len()..], line.indent);
+            return None;
+        }
         Some((name, rest)) if names::is_unmistakable(&name) => {
             // A quoted key is a line cut out of a dict, and brings its comma.
             let rest = if text.starts_with(['"', '\'']) { rest.trim_end_matches(',') } else { rest };
@@ -46,6 +56,56 @@ fn read_named(name: &str, line: &Line<'_>, collector: &mut Collector<'_>) -> Opt
         }
         _ => None,
     }
+}
+
+/// `- value: b`, with `name: A` below it.
+fn read_value_first(
+    rest: &str,
+    key_indent: usize,
+    line: &Line<'_>,
+    collector: &mut Collector<'_>,
+) -> Option<usize> {
+    let sibling = line.onward.lines().skip(1).find(|it| !it.trim().is_empty() && indent(it) <= key_indent)?;
+    let name = scalar(sibling.trim().strip_prefix("name:")?).filter(|name| names::is_valid(&name.text))?;
+    list(&name.text, &value(rest, line.onward, key_indent)?, line, collector);
+    Some(offset(sibling, line.onward) + sibling.len())
+}
+
+/// Every `{name: A, value: b}` of a line.
+fn read_flow(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usize> {
+    let mut end = None;
+    for (at, _) in line.text.match_indices('{') {
+        let Some((first, rest)) = flow_member(&line.text[at + 1..]) else { continue };
+        let Some(rest) = rest.strip_prefix(',') else { continue };
+        let (name, value) = match (first, flow_member(rest).map(|(second, _)| second)) {
+            (("name", name), Some(("value", value))) | (("value", value), Some(("name", name))) => {
+                (name, value)
+            }
+            (("name", name), _)
+                if rest.trim_start().starts_with("valueFrom:") && names::is_valid(&name.text) =>
+            {
+                let found = Found::known(SHAPE, &name.text, "", &rest[..0]);
+                collector.list(Found { certainty: Certainty::Unknown, ..found });
+                end = Some(line.text.len());
+                continue;
+            }
+            _ => continue,
+        };
+        if names::is_valid(&name.text) {
+            end = Some(list(&name.text, &value, line, collector));
+        }
+    }
+    end
+}
+
+/// `key: value` inside braces, and what follows it.
+fn flow_member(text: &str) -> Option<((&str, Scalar<'_>), &str)> {
+    let (field, rest) = names::leading(text.trim_start())?;
+    let rest = rest.strip_prefix(": ")?.trim_start();
+    let value =
+        scalar(if rest.starts_with(['"', '\'']) { rest } else { rest.split([',', '{', '}']).next()? })?;
+    let after = rest[value.written.len()..].trim_start();
+    Some(((field, value), after))
 }
 
 fn list(name: &str, value: &Scalar<'_>, line: &Line<'_>, collector: &mut Collector<'_>) -> usize {

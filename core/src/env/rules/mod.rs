@@ -63,9 +63,11 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
-    /// The node count, if it is known to be above 1.
+    /// The node count, if it is known to be above 1 and the nodes work together.
     fn several_nodes(&self) -> Option<u32> {
-        self.nodes.filter(|&nodes| nodes > 1)
+        let is_sweep = self.job.lead().dump.script.as_ref().is_some_and(|script| script.is_solitary)
+            && self.variables().first_set(&["WORLD_SIZE", "NNODES"]).is_none();
+        self.nodes.filter(|&nodes| nodes > 1 && !is_sweep)
     }
 
     /// The variables of a typical process.

@@ -8,6 +8,7 @@ use super::{Case, Hit, Rule, Test, by_holder, hit, shown};
 use crate::Severity::{Error, Note, Warning};
 use crate::checks::Check;
 use crate::env::job::Variant;
+use crate::env::variables::Certainty;
 use crate::host_name::{ip_address, short_name};
 use crate::hosts::launch_node;
 use crate::text::{quoted, shorten};
@@ -74,7 +75,11 @@ const LOOPBACK: Rule = Rule {
         let others_know_better = loopbacks().count() < variants.len() || case.variables().with_prefix("PET_").next().is_some();
         loopbacks()
             .filter(|variant| !(others_know_better && is_first_node_calling_itself(variant, case)))
-            .map(|it| hit(&[ADDRESS], format!("{} in a job of {nodes} nodes", shown(ADDRESS, &it.setting.text))).on(&it.processes))
+            .map(|it| {
+                let found = hit(&[ADDRESS], format!("{} in a job of {nodes} nodes", shown(ADDRESS, &it.setting.text))).on(&it.processes);
+                let is_option = it.setting.certainty == Certainty::Predicted;
+                if is_option { found.with_hint("give the option on this line the first host of the job") } else { found }
+            })
             .collect()
     }),
 };

@@ -1,8 +1,9 @@
 //! Checks of Slurm's variables and of batch scripts.
 
-use super::{Rule, Test, hit, shown};
+use super::{Case, Hit, Rule, Test, hit, shown};
 use crate::Severity::{Error, Note, Warning};
 use crate::checks::Check;
+use crate::env::job::Process;
 use crate::env::launcher::{slurm_tasks_here, step_holds_daemons, step_marker};
 use crate::env::{Variables, scheduler};
 use crate::text::counted;
@@ -31,6 +32,12 @@ const SPAWNER_TIMES_TASKS: Rule = Rule {
     ),
     test: Test::Process(|process, _| {
         let variables = process.variables;
+        if let Some(script) = &process.dump.script {
+            let (workers, line) = script.workers.filter(|&(workers, _)| workers > 1)?;
+            let (tasks, variable) = planned_tasks_per_node(variables).filter(|&(tasks, _)| tasks > 1)?;
+            let message = format!("srun starts {tasks} torchruns on a node, each with {workers} workers");
+            return Some(hit(&[variable], message).at_line(line));
+        }
         variables.get("TORCHELASTIC_RUN_ID").and_then(|_| step_marker(variables))?;
         let workers = variables.count("LOCAL_WORLD_SIZE").filter(|workers| workers.value > 1)?;
         let tasks = variables.first_count(&["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"])?;
@@ -52,6 +59,17 @@ const SPAWNER_TIMES_TASKS: Rule = Rule {
         })
     }),
 };
+
+/// The tasks that a script's launch puts on its fullest node, and the variable that shows it.
+fn planned_tasks_per_node(variables: &Variables) -> Option<(u32, &'static str)> {
+    let each = variables.count("SLURM_NTASKS_PER_NODE").map(|each| (each.value, each.variable));
+    if !variables.has("SLURM_NTASKS") {
+        return each;
+    }
+    let (all, nodes) = (variables.count("SLURM_NTASKS")?, scheduler::node_counts(variables).first()?.value);
+    let spread = (all.value.div_ceil(nodes.max(1)), all.variable);
+    Some(each.map_or(spread, |each| each.min(spread)))
+}
 
 const TASK_COUNT: Rule = Rule {
     check: Check::new(
@@ -177,12 +195,28 @@ const RANK_EXPANDED_EARLY: Rule = Rule {
         "#SBATCH --nodes=2\nsrun torchrun --node_rank $SLURM_NODEID train.py",
         "#SBATCH --nodes=2\nsrun bash -c 'torchrun --node_rank $SLURM_NODEID train.py'",
     ),
-    test: Test::Process(|process, case| {
-        let (name, line) = process.dump.script.as_ref()?.early_rank?;
-        let message = format!("${name} is expanded before srun runs, so all {} nodes get rank 0", case.several_nodes()?);
-        Some(hit(&[name], message).at_line(line))
-    }),
+    test: Test::Process(|process, case| early_option(process, case).or_else(|| early_export(process, case))),
 };
+
+fn early_option(process: &Process<'_>, case: &Case<'_>) -> Option<Hit> {
+    let (name, line) = process.dump.script.as_ref()?.early_rank?;
+    let message =
+        format!("${name} is expanded before srun runs, so all {} nodes get rank 0", case.several_nodes()?);
+    Some(hit(&[name], message).at_line(line))
+}
+
+fn early_export(process: &Process<'_>, case: &Case<'_>) -> Option<Hit> {
+    let shares_nodes = || planned_tasks_per_node(process.variables).is_some_and(|(tasks, _)| tasks > 1);
+    let varies = |index| match index {
+        "SLURM_LOCALID" => shares_nodes(),
+        "SLURM_NODEID" => case.several_nodes().is_some(),
+        _ => case.several_nodes().is_some() || case.size.world_size() > Some(1),
+    };
+    let &(name, index, line) = process.dump.script.as_ref()?.early_exports.iter().find(|it| varies(it.1))?;
+    let message = format!("${index} is expanded before srun runs, so every task gets the same {name}");
+    let hint = format!("set it in each task: srun bash -c '{name}=${index} exec ...'");
+    Some(hit(&[name, index], message).with_hint(hint).at_line(line))
+}
 
 const DIRECTIVE_IGNORED: Rule = Rule {
     check: Check::new(

@@ -1,6 +1,6 @@
 //! Checks of the transports that UCX and Open MPI are told to use.
 
-use super::{Rule, Test, hit, shown};
+use super::{Case, Hit, Rule, Test, by_holder, hit, shown};
 use crate::Severity::{Error, Warning};
 use crate::checks::Check;
 use crate::env::GpuMask;
@@ -46,20 +46,40 @@ const UCX_TLS_NO_NETWORK: Rule = Rule {
         "ucx-tls-no-network",
         Error,
         "Shared memory and GPU transports work within a node. With nothing else, UCX reports \"Destination is \
-         unreachable\" for every other node.",
+         unreachable\" for every other node. So it does between ranks that share no network transport.",
         "add `rc` or `tcp` to UCX_TLS",
     )
     .with_examples("NNODES=2\nUCX_TLS=self,sm", "NNODES=2\nUCX_TLS=self,sm,tcp"),
-    test: Test::Value(&[TLS], |name, value, case| {
-        let is_local = |transport: &&str| {
-            ["self", "sm", "shm", "mm", "posix", "sysv", "cma", "knem", "xpmem", "gdr_copy"].contains(transport)
-                || transport.starts_with("cuda")
-                || transport.starts_with("rocm")
-        };
-        let nodes = case.several_nodes()?;
-        included(value)?.iter().all(is_local).then(|| hit(&[name], format!("{} has nothing that connects the {nodes} nodes", shown(name, value))))
-    }),
+    test: Test::Job(|case| unconnected(case).unwrap_or_default()),
 };
+
+/// The transports of such a list that leave the node.
+fn networks(value: &str) -> Option<Vec<&str>> {
+    let is_local = |transport: &str| {
+        ["self", "sm", "shm", "mm", "posix", "sysv", "cma", "knem", "xpmem", "gdr_copy"].contains(&transport)
+            || transport.starts_with("cuda")
+            || transport.starts_with("rocm")
+    };
+    Some(included(value)?.into_iter().filter(|transport| !is_local(transport)).collect())
+}
+
+fn unconnected(case: &Case<'_>) -> Option<Vec<Hit>> {
+    let nodes = case.several_nodes()?;
+    let lists = || case.job.variants(TLS).iter().filter_map(|it| Some((it, networks(it.setting.value()?)?)));
+    let local = lists().filter(|(_, networks)| networks.is_empty()).map(|(it, _)| {
+        let message = format!("{} has nothing that connects the {nodes} nodes", shown(TLS, &it.setting.text));
+        hit(&[TLS], message).on(&it.processes)
+    });
+    let only = |family: &[&str]| {
+        let is_member = |name: &&str| family.iter().any(|start| name.starts_with(start));
+        lists().find(|(_, networks)| !networks.is_empty() && networks.iter().all(is_member)).map(|(it, _)| it)
+    };
+    let apart = only(&["rc", "ud", "dc", "ib"]).zip(only(&["tcp"])).map(|(rdma, tcp)| {
+        let message = format!("{TLS} is {}, which share no network", by_holder([rdma, tcp], case.job));
+        hit(&[TLS], message).with_hint("give every rank the same UCX_TLS").seen_in(tcp.processes[0])
+    });
+    Some(local.chain(apart).collect())
+}
 
 const UCX_SYNTAX: Rule = Rule {
     check: Check::new(
