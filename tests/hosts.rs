@@ -47,5 +47,5 @@ fn output_goes_through_links_and_devices() {
     assert_eq!(fs::read_to_string(folder.path().join("target")).unwrap(), "2\n");
     assert_eq!(rankplan("hosts count a -o /dev/stdout").ok(), "1\n");
     rankplan("hosts count a -o /dev/full").refused("No space left");
-    rankplan("hosts count a -o missing/file").refused("missing/file: cannot be written");
+    rankplan("hosts count a -o missing/file").refused("missing/file: cannot be written: No such file");
 }

@@ -101,7 +101,8 @@ fn write_file(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(folder);
     // The library's message names the draft, which means nothing to the user.
-    let draft = draft.map_err(|error| io::Error::from(error.kind()))?;
+    let cause = |error: io::Error| folder.metadata().err().unwrap_or(error.kind().into());
+    let draft = draft.map_err(cause)?;
     write_buffered(draft.as_file(), content)?;
     if let Some(metadata) = existing {
         draft.as_file().set_permissions(metadata.permissions())?;

@@ -77,6 +77,19 @@ test("the keyboard alone changes views and designs by hand", async (page) => {
   await shows(page, "#why", "Local rank 0: 8 cores");
 });
 
+test("no field loses the focus while it is typed in, valid or not", async (page) => {
+  await page.selectOption("#click", "select");
+  for (const view of ["Plan", "Environment", "Transports", "Node"]) {
+    await tab(page, view);
+    await page.getByRole("tab", { name: view, selected: true }).waitFor();
+    for (const id of await page.$$eval("main :is(input[type=text], textarea)", (fields) => fields.map((field) => field.id))) {
+      await page.locator(`#${id}`).pressSequentially("1-2");
+      assert.equal(await page.evaluate(() => document.activeElement.id), id);
+      await press(page, "Undo");
+    }
+  }
+});
+
 plainTest("it opens in Firefox", async () => {
   const browser = await puppeteer.launch({ browser: "firefox", executablePath: onPath("firefox-esr", "firefox"), timeout: 120_000 });
   try {

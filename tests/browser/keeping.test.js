@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { inflateSync } from "node:zlib";
 
-import { PAGE, PAGE_FILE, cli, copied, download, open, pageTests, paste, read, shows, tab } from "./support.js";
+import { PAGE, PAGE_FILE, cli, copied, download, holds, open, pageTests, paste, read, shows, tab } from "./support.js";
 
 const test = pageTests();
 const SECRET = "hf_abcdefghijklmnopqrstuvwxyz012345";
@@ -17,9 +17,9 @@ test("the work survives a reload, and secrets reach neither storage nor links", 
   const report = await copied(page, "Copy as Markdown");
   const link = await copied(page, "Share link");
   await page.reload();
-  assert.match(await page.inputValue("#environment"), /LSB_JOBID=1\n.*\nHF_TOKEN=/);
+  await holds(page, "#environment", "LSB_JOBID=1\nLSB_MCPU_HOSTS=a 42\nHF_TOKEN=");
   await tab(page, "Plan");
-  assert.equal(await page.inputValue("#ranks-per-node"), "12");
+  await holds(page, "#ranks-per-node", "12");
 
   const stored = await page.evaluate(() => JSON.stringify(localStorage));
   const shared = inflateSync(Buffer.from(link.split("#v1.")[1], "base64url")).toString();
@@ -54,7 +54,7 @@ test("a damaged link gives a message and loses nothing", async (page) => {
   await page.goto(link.slice(0, -9));
   await shows(page, ".message", "the link is damaged");
   await page.reload();
-  assert.equal(await page.inputValue("#hosts"), "mine[1-2]");
+  await holds(page, "#hosts", "mine[1-2]");
 });
 
 test("full storage gives a message and loses nothing", async (page) => {

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 
-import { cli, copied, download, pageTests, paste, press, shows, tab } from "./support.js";
+import { cli, copied, download, holds, pageTests, paste, press, shows, tab } from "./support.js";
 
 const test = pageTests();
 const EXAMPLE = "rankplan plan --node summit --hosts 'a01n[01-02]'";
@@ -87,12 +87,12 @@ test("pointing at or focusing a rank lights all of it, and says why", async (pag
 
 test("a click reserves a core, and undo takes it back", async (page) => {
   await page.click("#picture [data-cpus~='4']");
-  assert.equal(await page.inputValue("#reserve"), "4-7");
+  await holds(page, "#reserve", "4-7");
   assert.equal(await download(page, "Download"), cli(`${EXAMPLE} --reserve 4-7 --format erf`));
   await page.keyboard.press("Control+Z");
-  assert.equal(await page.inputValue("#reserve"), "");
+  await page.waitForFunction(() => document.querySelector("#reserve").value === "");
   await press(page, "Redo");
-  assert.equal(await page.inputValue("#reserve"), "4-7");
+  await holds(page, "#reserve", "4-7");
 });
 
 test("selected cores and a GPU are given to a rank, and the rankfile is checked as it is typed", async (page) => {
@@ -100,6 +100,7 @@ test("selected cores and a GPU are given to a rank, and the rankfile is checked 
   await page.click("#picture [data-cpus~='28']");
   await page.click("#picture [data-gpu='5']");
   await press(page, "Give");
+  await holds(page, "#rankfile", "overlapping_rs");
   const text = await page.inputValue("#rankfile");
   assert.ok(text.includes("rank: 0: { hostname: a01n01; cpu: {0-31} ; gpu: {5}"));
   await shows(page, ".findings", "rank-far-from-gpu");

@@ -75,6 +75,11 @@ export function shows(page, selector, text) {
   return page.locator(selector, { hasText: text }).first().waitFor();
 }
 
+/** Waits until a control's value starts with a text. */
+export function holds(page, selector, text) {
+  return page.waitForFunction(([selector, text]) => document.querySelector(selector)?.value.startsWith(text), [selector, text]);
+}
+
 export async function download(page, button) {
   const [file] = await Promise.all([page.waitForEvent("download"), press(page, button)]);
   return readFileSync(await file.path(), "utf8");

@@ -45,6 +45,7 @@ pub fn View(props: &ViewProps) -> Html {
         };
         part_of(&store, name, name, usual, variables.get(name).unwrap_or_default(), write)
     };
+    let exports = ucx::exports(variables);
     let features = [("", "messages"), ("tag,rma", "and RMA"), ("tag,rma,atomics", "and RMA, atomics")];
     html! {
         <div class="columns wide">
@@ -64,7 +65,9 @@ pub fn View(props: &ViewProps) -> Html {
                     {controls.choice(Field::Memory, "Buffers", &[("", "host"), ("cuda", "CUDA"), ("rocm", "ROCm")])}
                     {controls.choice(Field::ErrorMode, "Peer failures", &[("", "not handled"), ("peer", "handled")])}
                 </div>
-                {Some(ucx::exports(variables)).filter(|lines| !lines.is_empty()).map(|lines| snippet(&store, "Export lines", lines))}
+                if !exports.is_empty() {
+                    {snippet(&store, "Export lines", exports)}
+                }
                 <h2>{"Devices"}</h2>
                 if store.get(Field::Devices).is_empty() {
                     {node::chooser(&store, controls, &props.nodes)}

@@ -66,7 +66,11 @@ pub fn Panel(PanelProps { plan, nodes }: &PanelProps) -> Html {
                     {controls.text(Field::Receiver, "to local rank", "0")}
                     <button class="primary" onclick={give}>{"Give"}</button>
                 </div>
-                {selection.as_ref().ok().map(|(cpus, gpus)| outline(cpus, gpus))}
+                // An `if` keeps its place among the children when it is empty. An `Option` does not, and then the
+                // controls before it are made anew and lose the focus.
+                if let Ok((cpus, gpus)) = &selection {
+                    {outline(cpus, gpus)}
+                }
             }
             {match store.get(Field::Compare) {
                 "horovod" => html! { <comparison::Policies nodes={nodes.clone()}>{picture}</comparison::Policies> },
