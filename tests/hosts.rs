@@ -11,6 +11,8 @@ fn lists_are_expanded_folded_and_counted() {
     assert_eq!(rankplan("hosts expand n[09-10],m,m").ok(), "n09\nn10\nm\nm\n");
     assert_eq!(rankplan_reading("hosts fold -", "n3\nn1\nn2\n").ok(), "n[3,1-2]\n");
     assert_eq!(rankplan("hosts count r[1-1000]n[1-1000]").ok(), "1000000\n");
+    let many: String = (1..=300_000).map(|number| format!("n{number}\n")).collect();
+    assert!(rankplan("hosts expand n[1-300000]").ok() == many);
     rankplan("hosts expand n[4-1]").refused("`4-1` in `n[4-1]` is reversed");
 }
 
@@ -47,5 +49,6 @@ fn output_goes_through_links_and_devices() {
     assert_eq!(fs::read_to_string(folder.path().join("target")).unwrap(), "2\n");
     assert_eq!(rankplan("hosts count a -o /dev/stdout").ok(), "1\n");
     rankplan("hosts count a -o /dev/full").refused("No space left");
+    rankplan("hosts expand n[1-999999] -o /dev/full").refused("No space left");
     rankplan("hosts count a -o missing/file").refused("missing/file: cannot be written: No such file");
 }

@@ -1,6 +1,7 @@
 //! The `rankplan` command: files, the live machine and the terminal around `rankplan-core`.
 
 mod affinity;
+mod blocks;
 mod commands;
 mod host_source;
 mod input;

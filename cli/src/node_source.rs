@@ -41,7 +41,8 @@ pub fn merge(sources: &[String]) -> Result<Node> {
 
 /// One description that stands for every host, or a file with a probe of each.
 pub fn load_cluster(source: &str) -> Result<Cluster> {
-    load_all(&[source])
+    // XML holds no probes, and is read sooner whole than a line at a time.
+    if source.ends_with(".xml") { load(source).map(Cluster::from) } else { load_all(&[source]) }
 }
 
 /// The hosts that these sources describe between them. Files are streamed, so they may be of any length.

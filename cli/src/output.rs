@@ -1,14 +1,15 @@
 //! Results go to standard output or, whole or not at all, to a file. Everything else goes to standard error.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use rankplan_core::{Error, Finding, Report, Result, Style, printable};
 
-use crate::progress;
+use crate::{blocks, progress};
 
 /// Where a command's result goes.
 #[derive(Args, Default)]
@@ -32,10 +33,8 @@ impl Destination {
     pub fn write(&self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let written = crate::timing::stage("write", || match self.path() {
             Some(path) => write_file(path, content),
-            None if io::stdout().is_terminal() => {
-                progress::during(None, || write_buffered(io::stdout().lock(), content))
-            }
-            None => write_buffered(io::stdout().lock(), content),
+            None if io::stdout().is_terminal() => progress::during(None, || write_stdout(content)),
+            None => write_stdout(content),
         });
         match written {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -73,13 +72,13 @@ impl ReportFlags {
     }
 }
 
-fn write_buffered(
-    sink: impl Write,
-    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut buffered = BufWriter::with_capacity(1 << 16, progress::Counted(sink));
-    content(&mut buffered)?;
-    buffered.flush()
+/// Past the standard library's line buffer, which would cut every block at its last line end.
+fn write_stdout(content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    write_buffered(&File::from(io::stdout().as_fd().try_clone_to_owned()?), content)
+}
+
+fn write_buffered(file: &File, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    blocks::write(progress::Counted(file), content)
 }
 
 fn write_file(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
@@ -88,7 +87,7 @@ fn write_file(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()
     let is_descriptor =
         ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|place| path.starts_with(place));
     if is_descriptor || existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return write_buffered(File::options().append(true).open(path)?, content);
+        return write_buffered(&File::options().append(true).open(path)?, content);
     }
     let target = end_of_links(path)?;
     if existing.is_some() {

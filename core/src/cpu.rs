@@ -59,7 +59,7 @@ impl CpuSet {
             for (digit_index, digit) in digits.chars().rev().enumerate() {
                 let bits = digit.to_digit(16).ok_or_else(not_a_mask)?;
                 let lowest = word_index.saturating_mul(32).saturating_add(digit_index * 4);
-                for bit in (0..4).filter(|bit| bits >> bit & 1 == 1) {
+                for bit in (0..4).take_while(|bit| bits >> bit != 0).filter(|bit| bits >> bit & 1 == 1) {
                     set.insert(OsCpu::new(u32::try_from(lowest.saturating_add(bit)).unwrap_or(u32::MAX))?);
                 }
             }

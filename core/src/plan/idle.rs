@@ -65,7 +65,9 @@ fn idle_cores(layout: &Layout, options: &Options) -> Option<Finding> {
     ];
     let mut most = now;
     let mut advice = Vec::new();
-    for (change, changed) in changes {
+    // Another deal of the GPUs helps only if some are idle.
+    let worth_trying = if layout.idle_gpus(&layout.seats).is_empty() { 2 } else { changes.len() };
+    for (change, changed) in changes.into_iter().take(worth_trying) {
         if most == open.len() / layout.seats.len() {
             break;
         }

@@ -108,15 +108,16 @@ impl Plan {
         out: &mut dyn std::io::Write,
         mut line: impl FnMut(&mut String, Rank<'_>),
     ) -> std::io::Result<()> {
-        const CHUNK: usize = 1 << 16;
+        const CHUNK: usize = 1 << 14;
         let mut text = String::with_capacity(2 * CHUNK);
-        for rank in self.ranks() {
+        self.ranks().try_for_each(|rank| {
             line(&mut text, rank);
             if text.len() >= CHUNK {
                 out.write_all(text.as_bytes())?;
                 text.clear();
             }
-        }
+            std::io::Result::Ok(())
+        })?;
         out.write_all(text.as_bytes())
     }
 }

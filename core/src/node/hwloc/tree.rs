@@ -90,10 +90,14 @@ impl Tree {
                 })?;
             }
             ("info", Some(holder)) => {
-                let pair = attribute(element, "name")?.zip(attribute(element, "value")?);
                 self.infos += 1;
                 limits::enforce(self.infos, MOST_INFOS, "`info` elements in a topology")?;
-                self.objects[holder].infos.extend(pair);
+                // Bridges have most of them, and none that a node needs.
+                if self.objects[holder].kind != "Bridge" {
+                    self.objects[holder]
+                        .infos
+                        .extend(attribute(element, "name")?.zip(attribute(element, "value")?));
+                }
             }
             ("object", _) => {
                 let Some(object) = Object::read(element)? else { return Ok(None) };
@@ -162,6 +166,10 @@ impl Object {
                 "subtype" => object.subtype = value.to_owned(),
                 "name" => object.name = value.to_owned(),
                 "os_index" => object.os_index = value.parse().ok().filter(|&index| index != u32::MAX),
+                // Of a core or a cache nothing else is needed, and they are most of the objects.
+                "cpuset" if matches!(kind, "Core" | "L3Cache") => {
+                    return Ok(Some(Self { cpus: Some(CpuSet::from_mask(value)?), ..object }));
+                }
                 "cpuset" => object.cpus = Some(CpuSet::from_mask(value)?),
                 // `0xf...f` stands for every CPU there is.
                 "allowed_cpuset" if kind == "Machine" && !value.contains("...") => {

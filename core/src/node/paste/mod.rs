@@ -16,7 +16,7 @@ mod rocm;
 
 use self::lines::Text;
 use self::part::Part;
-use super::{Cluster, Description, Node, file, hwloc};
+use super::{Cluster, Node, file, hwloc};
 use crate::text::{clean, samples};
 use crate::{Error, Result, limits};
 
@@ -102,11 +102,13 @@ impl Parts {
     const MOST: usize = 64;
 
     fn of(clean_text: &str) -> Result<Self> {
+        // Searching a file of hwloc for every other tool's output would take longer than reading it.
+        if let Some(start) = start_of_lone_topology(clean_text) {
+            let line = clean_text[..start].matches('\n').count() + 1;
+            return Ok(Self(vec![hwloc_part(clean_text, start, line)?]));
+        }
         let (text, mut parts) = (Text::new(clean_text)?, Self::default());
-        // Most files are nothing but XML, and searching one for every other tool's output takes longer than reading it.
-        let is_only_xml = text.lines().next().is_none();
-        let readers: &[Reader] = if is_only_xml { &[read_hwloc, nccl::read] } else { &READERS };
-        readers.iter().try_for_each(|read| read(&text, &mut parts))?;
+        READERS.iter().try_for_each(|read| read(&text, &mut parts))?;
         parts.0.sort_by_key(|part| part.line);
         Ok(parts)
     }
@@ -119,10 +121,18 @@ impl Parts {
 }
 
 fn read_hwloc(text: &Text<'_>, parts: &mut Parts) -> Result<()> {
-    text.elements("topology").try_for_each(|(start, line)| {
-        let description: Description = hwloc::parse(text.whole, start)?;
-        parts.push(Part::whole("hwloc XML", line, Node::new(description)?.into()))
-    })
+    text.elements("topology").try_for_each(|(start, line)| parts.push(hwloc_part(text.whole, start, line)?))
+}
+
+fn hwloc_part(text: &str, start: usize, line: usize) -> Result<Part> {
+    Ok(Part::whole("hwloc XML", line, Node::new(hwloc::parse(text, start)?)?.into()))
+}
+
+/// Where the `topology` element starts, if the text is one XML document of it and nothing else.
+fn start_of_lone_topology(text: &str) -> Option<usize> {
+    let is_document = text.starts_with("<?xml") && text.trim_end().ends_with("</topology>");
+    let mut starts = memchr::memmem::find_iter(text.as_bytes(), "<topology");
+    is_document.then(|| starts.next().filter(|_| starts.next().is_none())).flatten()
 }
 
 fn unrecognised(text: &str) -> Error {
