@@ -56,10 +56,10 @@ impl CpuSet {
         let mut set = Self::default();
         for (word_index, word) in mask.trim().rsplit(',').enumerate() {
             let digits = word.strip_prefix("0x").or(word.strip_prefix("0X")).unwrap_or(word);
-            for (digit_index, digit) in digits.chars().rev().enumerate() {
-                let bits = digit.to_digit(16).ok_or_else(not_a_mask)?;
+            for (digit_index, digit) in digits.bytes().rev().enumerate().filter(|&(_, digit)| digit != b'0') {
+                let bits = char::from(digit).to_digit(16).ok_or_else(not_a_mask)?;
                 let lowest = word_index.saturating_mul(32).saturating_add(digit_index * 4);
-                for bit in (0..4).take_while(|bit| bits >> bit != 0).filter(|bit| bits >> bit & 1 == 1) {
+                for bit in (0..4).filter(|bit| bits >> bit & 1 == 1) {
                     set.insert(OsCpu::new(u32::try_from(lowest.saturating_add(bit)).unwrap_or(u32::MAX))?);
                 }
             }
@@ -198,7 +198,12 @@ impl FromIterator<OsCpu> for CpuSet {
 impl<'a> FromIterator<&'a CpuSet> for CpuSet {
     /// The union of the sets.
     fn from_iter<I: IntoIterator<Item = &'a CpuSet>>(sets: I) -> Self {
-        sets.into_iter().fold(Self::default(), |all, set| all.union(set))
+        let mut words: Vec<u64> = Vec::new();
+        for set in sets {
+            words.resize(words.len().max(set.words.len()), 0);
+            words.iter_mut().zip(&set.words).for_each(|(all, own)| *all |= own);
+        }
+        Self { words }
     }
 }
 

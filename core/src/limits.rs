@@ -46,12 +46,14 @@ pub(crate) const DISTINCT_VARIABLE_BYTES: usize = 64 << 20;
 pub(crate) const ITEM_BYTES: usize = 1 << 20;
 
 /// Refuses `count` things when `limit` is the most allowed. `things` reads like "GPUs a node".
+#[inline]
 pub(crate) fn enforce(count: u64, limit: usize, things: &str) -> Result<()> {
-    if count <= limit as u64 {
-        return Ok(());
+    #[cold]
+    fn refusal(count: u64, limit: usize, things: &str) -> Error {
+        Error::new(format!("{count} is past the limit of {limit} {things}"))
+            .with_hint("check the numbers for a typo, or split the input")
     }
-    Err(Error::new(format!("{count} is past the limit of {limit} {things}"))
-        .with_hint("check the numbers for a typo, or split the input"))
+    if count <= limit as u64 { Ok(()) } else { Err(refusal(count, limit, things)) }
 }
 
 /// Refuses a text of more than [`LINES`] lines, far sooner than a reader could.

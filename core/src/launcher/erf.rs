@@ -48,16 +48,23 @@ fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
         write!(out, "overlapping_rs: allow\ncpu_index_using: {cpu_index}\n")?;
         let (mut number, mut position) = (itoa::Buffer::new(), itoa::Buffer::new());
         let in_blocks = order::is_host_by_host(plan);
+        let (mut host, mut host_text) = (None, String::new());
         plan.write_ranks(out, |text, rank| {
-            let starts_a_block = rank.number() == 0 || (in_blocks && rank.local_rank() == 0);
-            text.push_str(if starts_a_block { "\nrank: " } else { "rank: " });
-            text.push_str(number.format(rank.number()));
-            if plan.relative_hosts {
-                // Host 0 is the launch node.
-                text.extend([": { host: ", position.format(rank.host_position + 1)]);
-            } else {
-                text.extend([": { hostname: ", rank.host()]);
+            if host.replace(rank.host_position) != Some(rank.host_position) {
+                if in_blocks || rank.number() == 0 {
+                    text.push('\n');
+                }
+                host_text.clear();
+                if plan.relative_hosts {
+                    // Host 0 is the launch node.
+                    host_text.extend([": { host: ", position.format(rank.host_position + 1)]);
+                } else {
+                    host_text.extend([": { hostname: ", rank.host()]);
+                }
             }
+            text.push_str("rank: ");
+            text.push_str(number.format(rank.number()));
+            text.push_str(&host_text);
             text.push_str(rank.entry(&line_ends));
         })
     };

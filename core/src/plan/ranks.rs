@@ -1,6 +1,6 @@
 //! The ranks of a plan in order, made one at a time so that a large job needs no memory for them.
 
-use super::{Layout, Plan, Seat};
+use super::{Distribution, Layout, Plan, Seat};
 use crate::CpuSet;
 use crate::node::GpuIndex;
 
@@ -110,14 +110,26 @@ impl Plan {
     ) -> std::io::Result<()> {
         const CHUNK: usize = 1 << 14;
         let mut text = String::with_capacity(2 * CHUNK);
-        self.ranks().try_for_each(|rank| {
+        let mut add = |rank| {
             line(&mut text, rank);
             if text.len() >= CHUNK {
                 out.write_all(text.as_bytes())?;
                 text.clear();
             }
             std::io::Result::Ok(())
-        })?;
+        };
+        if self.distribution == Distribution::Block {
+            // The usual order needs none of the general walk's bookkeeping, which costs as much as a line's text.
+            let mut number = 0;
+            for (share, host_position) in self.shares.iter().zip(0..) {
+                for local_rank in 0..share.ranks {
+                    add(Rank { plan: self, number, host_position, local_rank, seat: local_rank })?;
+                    number += 1;
+                }
+            }
+        } else {
+            self.ranks().try_for_each(add)?;
+        }
         out.write_all(text.as_bytes())
     }
 }

@@ -137,6 +137,13 @@ fn with_rest_of_secret<'a>(name: &str, value: &'a str, onward: &'a str) -> &'a s
         })
     };
     let start = offset(value, onward);
+    // Nearly every line is followed by `SOME_NAME=`, which a few bytes show.
+    if let [b'\n', next @ ..] = &onward.as_bytes()[start + value.len()..] {
+        let length = next.iter().take_while(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_')).count();
+        if next.get(length) == Some(&b'=') && next[0].is_ascii_uppercase() && next[..length].contains(&b'_') {
+            return value;
+        }
+    }
     let mut later = onward[start + value.len()..].lines().skip(1).take(MOST_LINES).peekable();
     if later.peek().is_none_or(|line| is_variable(line)) || secrets::by_name(name, value).is_none() {
         return value;

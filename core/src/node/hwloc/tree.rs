@@ -63,7 +63,10 @@ impl Tree {
         let mut open: Vec<Option<usize>> = Vec::new();
         loop {
             let holder = open.last().copied().flatten();
+            let is_in_a_core = holder.is_some_and(|holder| self.objects[holder].kind == "Core");
             match reader.read_event() {
+                // A core's threads are known from its CPU set.
+                Ok(Event::Empty(_)) if is_in_a_core => {}
                 Ok(Event::Start(element)) => {
                     limits::enforce(open.len() as u64 + 1, limits::NESTING, "levels of nesting")?;
                     open.push(self.add(&element, holder)?.or(holder));

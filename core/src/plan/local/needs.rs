@@ -33,7 +33,10 @@ impl<'a> Surroundings<'a> {
     pub fn cpus(&mut self, team: &Team, distance: Distance) -> CpuSet {
         let find = || {
             let local = local_cpus(self.node, team);
-            let (numa_nodes, packages) = (self.node.numa_nodes_of(&local), self.node.packages_of(&local));
+            let (numa_nodes, packages) = match distance {
+                Distance::Local | Distance::Anywhere => Default::default(),
+                _ => (self.node.numa_nodes_of(&local), self.node.packages_of(&local)),
+            };
             let is_within = |core: &Core| match distance {
                 _ if team.is_empty() || core.cpus.intersects(&local) => true,
                 Distance::Local => false,
