@@ -88,7 +88,7 @@ fn a_rank_exported_by_the_batch_shell_is_found() {
 #[test]
 fn directives_add_up() {
     let count =
-        |what: &str, text: &str| rankplan_reading(&format!("count {what} -"), &text.replace('|', "\n"));
+        |what: &str, text: &str| rankplan_reading(&format!("count {what} -"), text.replace('|', "\n"));
     let parts = "#SBATCH -N 1 --ntasks-per-node=4|#SBATCH hetjob|#SBATCH -N 4|#SBATCH --ntasks-per-node=2";
     for (what, text, wanted) in [
         ("nodes", "#BSUB -n 16|#BSUB -R \"span[ptile=8]\"", 2),
