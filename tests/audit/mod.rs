@@ -69,7 +69,7 @@ fn standard_input_is_one_input_of_any_command() {
     ] {
         rankplan(arguments).refused("only one input can be standard input");
     }
-    assert_eq!(rankplan_reading("plan --node summit --hostfile - -o - -- -", "a\n").status, 0);
+    assert_eq!(rankplan_reading("plan --node summit --hostfile - --format erf -o - -- -", "a\n").status, 0);
 }
 
 #[test]

@@ -66,7 +66,7 @@ impl Launcher<'_> {
             |binding: &str, program: &str| format!("{}{} {binding} {program}", self.in_a_job, self.unplanned);
         let verify = "| rankplan verify --plan plan.json -";
         let mut by_default_plan = |command: String| {
-            cluster.plan("--hosts node01,node02");
+            cluster.plan(&format!("--format {} --hosts node01,node02", self.format));
             cluster.attempt(&command)
         };
         let on_the_spot =
