@@ -276,6 +276,9 @@ mod tests {
             ("S3_ACCESS_KEY_ID", "made-up", "***"),
             ("https_proxy", "http://me:p@ss@proxy:3128/a@b", "http://me:***@proxy:3128/a@b"),
             ("REMOTE", "s3://me:a/b@host/c", "s3://me:***@host/c"),
+            ("DATABASE_URL", "postgres://me:a@b/c@host/d", "postgres://me:***@host/d"),
+            ("DATABASE_URL", "postgres://me:1a/b@host:5432/c@d", "postgres://me:***@host:5432/c@d"),
+            ("SOURCE", "git+https://me:abc@example.org/a@v1.0", "git+https://me:***@example.org/a@v1.0"),
             ("CUT", "-----BEGIN X-----\nAAAAAAAAAAAAAAAA\nB=1", "***\n\nB=1"),
             ("NOTE", "use hf_MadeUpMadeUp, é", "use ***, é"),
             (

@@ -58,17 +58,36 @@ fn in_url(scheme: &str, after_scheme: &str) -> Option<Range<usize>> {
 
 /// The password of `user:password@host`, or a token in the place of the user.
 fn credentials(scheme: &str, url: &str) -> Option<Range<usize>> {
-    let authority = url.split('/').next()?;
-    // People leave a slash in a password unescaped. What follows the colon is then no port.
-    let with_slash = || {
-        let is_port = authority.rsplit_once(':')?.1.starts_with(|c: char| c.is_ascii_digit());
-        url.split_once('@').filter(|_| !is_port)
-    };
-    let (login, _) = authority.rsplit_once('@').or_else(with_slash)?;
+    let login = login(url)?;
     let user = login.split(':').next()?;
     let is_token = scheme.starts_with("http")
         && user.len() >= 16
         && !user.contains(['.', '%', '@'])
         && (user.len() >= 20 || user.contains(|c: char| c.is_ascii_digit()));
     Some(if is_token { 0 } else { user.len() + 1 }..login.len()).filter(|part| !part.is_empty())
+}
+
+/// What stands before the host. People leave `/` and `@` in a password unescaped, and a path may hold `@` too, so
+/// the login ends at the first `@` that has a sure host behind it, or else at the last.
+fn login(url: &str) -> Option<&str> {
+    let port_in = |host: &str| {
+        let after = host.rsplit_once(':').map_or("", |(_, after)| after);
+        after.split(['?', '#', ',', ';']).next().is_some_and(|port| port.parse::<u16>().is_ok())
+    };
+    let authority = url.split('/').next()?;
+    if !authority.contains(':') || authority.starts_with('[') || port_in(authority) {
+        return Some(authority.rsplit_once('@')?.0);
+    }
+    let mut start = 0;
+    let mut end = None;
+    for piece in url.split('/') {
+        if let Some((before, host)) = piece.rsplit_once('@') {
+            end = Some(start + before.len());
+            if host.contains('.') || port_in(host) {
+                break;
+            }
+        }
+        start += piece.len() + 1;
+    }
+    Some(&url[..end?])
 }
