@@ -49,7 +49,11 @@ pub(crate) struct LogicalCpu(pub(crate) u32);
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(into = "Description", try_from = "Description")]
-pub struct Node(Description);
+pub struct Node {
+    description: Description,
+    /// For each OS number, the place of its core among the usable cores and then the reserved ones.
+    core_places: Vec<Option<u16>>,
+}
 
 impl Node {
     /// Checks a description and puts it in order.
@@ -59,7 +63,16 @@ impl Node {
         description.gpus.sort_by_key(|gpu| gpu.index);
         description.gpus.iter_mut().for_each(|gpu| gpu.peers.sort_by_key(|peer| peer.gpu));
         description.numa_nodes.sort_by_key(|numa| numa.id);
-        Ok(Self(description))
+        Ok(Self::indexed(description))
+    }
+
+    fn indexed(description: Description) -> Self {
+        let highest = description.all_cpus().iter().last().map_or(0, OsCpu::number);
+        let mut core_places = vec![None; highest as usize + 1];
+        for (core, place) in description.all_cores().zip(0..) {
+            core.cpus.iter().for_each(|cpu| core_places[cpu.number() as usize] = Some(place));
+        }
+        Self { description, core_places }
     }
 
     /// A preset such as `summit`, or a shorthand such as `sockets=2,cores=44,threads=4,gpus=6`.
@@ -77,29 +90,29 @@ impl Node {
 
     /// The node file: one line of JSON.
     pub fn to_json(&self) -> String {
-        let json = file::write(&self.0);
+        let json = file::write(&self.description);
         // Only the description of a particular host travels through a launcher.
-        if self.0.host.is_some() { cluster::with_checksums(json) } else { json }
+        if self.description.host.is_some() { cluster::with_checksums(json) } else { json }
     }
 
     /// Everything that is known of the node.
     pub(crate) fn description(&self) -> &Description {
-        &self.0
+        &self.description
     }
 
     /// The cores that a job may use, in topology order.
     pub fn cores(&self) -> &[Core] {
-        &self.0.cores
+        &self.description.cores
     }
 
     /// The GPUs, in index order.
     pub fn gpus(&self) -> &[Gpu] {
-        &self.0.gpus
+        &self.description.gpus
     }
 
     /// The network interfaces and RDMA adapters.
     pub(crate) fn nics(&self) -> &[Nic] {
-        &self.0.nics
+        &self.description.nics
     }
 
     /// The CPUs that a job may use.
@@ -109,7 +122,7 @@ impl Node {
 
     /// The CPUs that the system keeps from jobs.
     pub(crate) fn reserved_cpus(&self) -> CpuSet {
-        self.0.reserved_cores.iter().map(|core| &core.cpus).collect()
+        self.description.reserved_cores.iter().map(|core| &core.cpus).collect()
     }
 
     /// The most hardware threads that a core has.
@@ -131,20 +144,30 @@ impl Node {
 
     /// Whether the probe left out a GPU that does not work.
     pub(crate) fn has_failed_gpu(&self) -> bool {
-        self.0.findings.iter().any(|finding| finding.check == GPU_UNUSABLE.id)
+        self.description.findings.iter().any(|finding| finding.check == GPU_UNUSABLE.id)
     }
 
     /// The same node with its reserved cores given to jobs.
     pub(crate) fn without_reservation(&self) -> Self {
-        let mut description = self.0.clone();
+        let mut description = self.description.clone();
         description.cores.append(&mut description.reserved_cores);
         sort_cores(&mut description);
-        Self(description)
+        Self::indexed(description)
     }
 
     /// The cores, usable or reserved, that hold any of these CPUs.
-    pub(crate) fn cores_of<'a>(&'a self, cpus: &'a CpuSet) -> impl Iterator<Item = &'a Core> {
-        self.0.all_cores().filter(|core| core.cpus.intersects(cpus))
+    pub(crate) fn cores_of<'a>(&'a self, cpus: &CpuSet) -> impl Iterator<Item = &'a Core> + use<'a> {
+        let Description { cores, reserved_cores, .. } = &self.description;
+        let places = self.places_of(cpus).into_iter().map(usize::from);
+        places.map(|place| cores.get(place).unwrap_or_else(|| &reserved_cores[place - cores.len()]))
+    }
+
+    fn places_of(&self, cpus: &CpuSet) -> Vec<u16> {
+        let mut places: Vec<u16> =
+            cpus.iter().filter_map(|cpu| *self.core_places.get(cpu.number() as usize)?).collect();
+        places.sort();
+        places.dedup();
+        places
     }
 
     pub(crate) fn packages_of(&self, cpus: &CpuSet) -> BTreeSet<u32> {
@@ -156,9 +179,9 @@ impl Node {
     }
 
     /// The usable cores that hold any of these CPUs.
-    pub(crate) fn logical_cores<'a>(&'a self, cpus: &'a CpuSet) -> impl Iterator<Item = LogicalCore> + 'a {
-        let numbered = self.cores().iter().zip(0..);
-        numbered.filter(|(core, _)| core.cpus.intersects(cpus)).map(|(_, index)| LogicalCore(index))
+    pub(crate) fn logical_cores(&self, cpus: &CpuSet) -> impl Iterator<Item = LogicalCore> + use<> {
+        let usable = self.cores().len() as u32;
+        self.places_of(cpus).into_iter().map(u32::from).filter(move |&place| place < usable).map(LogicalCore)
     }
 
     /// Every usable CPU under its logical number, when `smt` threads of each core are in use.
@@ -177,7 +200,7 @@ impl Node {
 
 impl From<Node> for Description {
     fn from(node: Node) -> Self {
-        node.0
+        node.description
     }
 }
 

@@ -17,12 +17,12 @@ impl Node {
         report.table(self.mig_table());
         report.table(self.nic_table());
         self.add_affinity(&mut report);
-        report.findings(&self.0.findings);
+        report.findings(&self.description.findings);
         report
     }
 
     fn overview(&self) -> Table {
-        let node = &self.0;
+        let node = &self.description;
         let mut table = Table::new("Node", ["Item", "Value"]);
         for (item, value) in [
             ("Machine", node.name.clone().unwrap_or_default()),
@@ -63,7 +63,7 @@ impl Node {
         for (&(package, numa), cores) in &groups {
             let caches: BTreeSet<u32> = cores.iter().filter_map(|core| core.l3).collect();
             let memory = self
-                .0
+                .description
                 .numa_nodes
                 .iter()
                 .find(|node| Some(node.id) == numa)
@@ -77,7 +77,7 @@ impl Node {
                 shown(memory.map(gibibytes)),
             ]);
         }
-        let ids = self.0.numa_nodes.iter().map(|node| node.id);
+        let ids = self.description.numa_nodes.iter().map(|node| node.id);
         let without_cores = ranges(ids.filter(|&id| groups.keys().all(|&(_, numa)| numa != Some(id))));
         if !without_cores.is_empty() {
             table.push(["", &without_cores, "0", "", "", ""]);

@@ -11,24 +11,28 @@ use crate::text::{counted, numbered};
 pub(super) fn explain(node: &Node, seats: &mut [Seat]) {
     let caches: Vec<BTreeSet<u32>> =
         seats.iter().map(|seat| node.cores_of(&seat.cpus).filter_map(|core| core.l3).collect()).collect();
-    let mut users: BTreeMap<u32, usize> = BTreeMap::new();
-    caches.iter().flatten().for_each(|&cache| *users.entry(cache).or_default() += 1);
-    let whole = node.without_reservation();
+    let users = sizes(caches.iter().flatten().copied());
+    let places = Places::of(node);
+    let mut near_gpus = BTreeMap::new();
 
     for (seat, caches) in seats.iter_mut().zip(caches) {
-        let near = local_cpus(node, &seat.gpus);
+        let (near, home) = near_gpus.entry(seat.gpus.clone()).or_insert_with(|| {
+            let near = local_cpus(node, &seat.gpus);
+            let home = places.name(&near, true);
+            (near, home)
+        });
         let mut parts = vec![match (seat.gpus.len(), near.is_empty()) {
-            (0, _) => format!("on {}", place(&whole, &seat.cpus, false)),
+            (0, _) => format!("on {}", places.name(&seat.cpus, false)),
             (_, true) => {
                 format!("no CPU is known to be near {}", numbered("GPU", seat.gpus.iter().map(|gpu| gpu.0)))
             }
-            (1, _) => format!("GPU {} hangs off {}", seat.gpu_list(), place(&whole, &near, true)),
-            _ => format!("GPUs {} hang off {}", seat.gpu_list(), place(&whole, &near, true)),
+            (1, _) => format!("GPU {} hangs off {home}", seat.gpu_list()),
+            _ => format!("GPUs {} hang off {home}", seat.gpu_list()),
         }];
-        let borrowed = seat.cpus.difference(&near);
+        let borrowed = seat.cpus.difference(near);
         if !near.is_empty() && !borrowed.is_empty() {
             let cores = counted(node.cores_of(&borrowed).count(), "core");
-            parts.push(format!("borrows {cores} from {}", place(&whole, &borrowed, false)));
+            parts.push(format!("borrows {cores} from {}", places.name(&borrowed, false)));
         }
         if !caches.is_empty() {
             parts.push(
@@ -40,20 +44,49 @@ pub(super) fn explain(node: &Node, seats: &mut [Seat]) {
     }
 }
 
-/// The part of the node that holds these CPUs. `whole` has no reserved cores, so core numbers count them all.
-fn place(whole: &Node, cpus: &CpuSet, name_the_l3: bool) -> String {
-    let own: Vec<&Core> = whole.cores_of(cpus).collect();
-    let (packages, numa_nodes) = (whole.packages_of(cpus), whole.numa_nodes_of(cpus));
-    let count = |belongs: &dyn Fn(&Core) -> bool| whole.cores().iter().filter(|core| belongs(core)).count();
-    let in_numa = count(&|core| core.numa.is_some_and(|numa| numa_nodes.contains(&numa)));
-    let in_packages = count(&|core| packages.contains(&core.package));
-    let one_l3 =
-        own.first().and_then(|first| first.l3).filter(|&l3| own.iter().all(|core| core.l3 == Some(l3)));
-    match one_l3 {
-        Some(l3) if name_the_l3 && count(&|core| core.l3 == Some(l3)) < in_numa => {
-            format!("the L3 of {}", numbered("core", whole.logical_cores(cpus).map(|core| core.0)))
+/// Names the parts of a node.
+struct Places {
+    /// Without reserved cores, so that core numbers count them all.
+    whole: Node,
+    cores_in_package: Sizes,
+    cores_in_numa: Sizes,
+    cores_in_l3: Sizes,
+}
+
+type Sizes = BTreeMap<u32, usize>;
+
+fn sizes(ids: impl Iterator<Item = u32>) -> Sizes {
+    let mut sizes = Sizes::new();
+    ids.for_each(|id| *sizes.entry(id).or_default() += 1);
+    sizes
+}
+
+impl Places {
+    fn of(node: &Node) -> Self {
+        let whole = node.without_reservation();
+        let sizes_by = |id: fn(&Core) -> Option<u32>| sizes(whole.cores().iter().filter_map(id));
+        Self {
+            cores_in_package: sizes_by(|core| Some(core.package)),
+            cores_in_numa: sizes_by(|core| core.numa),
+            cores_in_l3: sizes_by(|core| core.l3),
+            whole,
         }
-        _ if (1..in_packages).contains(&in_numa) => numbered("NUMA node", numa_nodes),
-        _ => numbered("socket", packages),
+    }
+
+    /// The part that holds these CPUs.
+    fn name(&self, cpus: &CpuSet, may_be_an_l3: bool) -> String {
+        let own: Vec<&Core> = self.whole.cores_of(cpus).collect();
+        let (packages, numa_nodes) = (self.whole.packages_of(cpus), self.whole.numa_nodes_of(cpus));
+        let in_numa: usize = numa_nodes.iter().map(|id| self.cores_in_numa[id]).sum();
+        let in_packages: usize = packages.iter().map(|id| self.cores_in_package[id]).sum();
+        let one_l3 =
+            own.first().and_then(|first| first.l3).filter(|&l3| own.iter().all(|core| core.l3 == Some(l3)));
+        match one_l3 {
+            Some(l3) if may_be_an_l3 && self.cores_in_l3[&l3] < in_numa => {
+                format!("the L3 of {}", numbered("core", self.whole.logical_cores(cpus).map(|core| core.0)))
+            }
+            _ if (1..in_packages).contains(&in_numa) => numbered("NUMA node", numa_nodes),
+            _ => numbered("socket", packages),
+        }
     }
 }

@@ -46,7 +46,7 @@ impl Cluster {
             table.push([
                 group.hosts.len().to_string(),
                 self.folded(&group.hosts),
-                group.node.0.cpu_model.clone().unwrap_or_default(),
+                group.node.description.cpu_model.clone().unwrap_or_default(),
                 group.node.summary(),
                 differences.join("\n"),
             ]);
@@ -86,7 +86,7 @@ impl Cluster {
         let entries = groups.iter().map(|group| Entry {
             hosts: self.folded(&group.hosts),
             count: group.hosts.len(),
-            cpu_model: group.node.0.cpu_model.as_deref(),
+            cpu_model: group.node.description.cpu_model.as_deref(),
             shape: group.node.summary(),
             differences: group.differences.iter().map(|found| found.message.as_str()).collect(),
         });
@@ -110,7 +110,7 @@ impl Cluster {
         let mut kinds: BTreeMap<Option<&str>, Vec<Group<'_>>> = BTreeMap::new();
         for (node, hosts) in self.nodes().iter().zip(hosts).filter(|(_, hosts)| !hosts.is_empty()) {
             let shape = Group { node, hosts, differences: Vec::new() };
-            kinds.entry(node.0.cpu_model.as_deref()).or_default().push(shape);
+            kinds.entry(node.description.cpu_model.as_deref()).or_default().push(shape);
         }
         let mut kinds: Vec<Vec<Group<'_>>> = kinds.into_values().map(groups_of_one_kind).collect();
         kinds.sort_by_key(|groups| Reverse(groups.iter().map(|group| group.hosts.len()).sum::<usize>()));
@@ -123,7 +123,8 @@ impl Cluster {
             groups.iter().flat_map(|group| group.differences.iter().map(move |found| (found, &group.hosts)));
         let mut own: Vec<(&Finding, Vec<usize>)> = Vec::new();
         for (place, &(_, shape)) in self.hosts.iter().enumerate() {
-            let serious = self.nodes[shape].0.findings.iter().filter(|found| found.severity < Severity::Note);
+            let serious =
+                self.nodes[shape].description.findings.iter().filter(|found| found.severity < Severity::Note);
             own.extend(serious.map(|found| (found, vec![place])));
         }
         for (found, hosts) in differences.chain(own.iter().map(|(found, hosts)| (*found, hosts))) {
@@ -138,7 +139,9 @@ impl Cluster {
             }
         };
         let mut findings: Vec<Finding> = hosts_of.into_values().map(named).collect();
-        let kinds = groups.chunk_by(|one, other| one.node.0.cpu_model == other.node.0.cpu_model).count();
+        let kinds = groups
+            .chunk_by(|one, other| one.node.description.cpu_model == other.node.description.cpu_model)
+            .count();
         if kinds > 1 {
             findings
                 .push(MIXED_KINDS.finding(format!("the hosts have {}", counted(kinds, "processor model"))));
@@ -186,5 +189,11 @@ fn regroup<'a>(groups: Vec<Group<'a>>, usual: &Node) -> Vec<Group<'a>> {
 fn health(node: &Node) -> (usize, usize, u64, usize, Option<u64>) {
     let working = ports(node).into_values().map(|(_, port)| port).filter(|port| port.up != Some(false));
     let speeds: Vec<u64> = working.map(|port| port.mbps.unwrap_or(0).into()).collect();
-    (node.gpus().len(), speeds.len(), speeds.iter().sum(), node.usable_cpus().len(), node.0.memory_bytes())
+    (
+        node.gpus().len(),
+        speeds.len(),
+        speeds.iter().sum(),
+        node.usable_cpus().len(),
+        node.description.memory_bytes(),
+    )
 }

@@ -100,7 +100,8 @@ impl<'a> Differences<'a> {
     }
 
     fn memory(&mut self) {
-        if let (Some(usual), Some(odd)) = (self.usual.0.memory_bytes(), self.odd.0.memory_bytes())
+        if let (Some(usual), Some(odd)) =
+            (self.usual.description.memory_bytes(), self.odd.description.memory_bytes())
             && !is_same_memory(usual, odd)
         {
             let message = format!("{} of memory, not {}", gibibytes(odd), gibibytes(usual));
@@ -139,10 +140,10 @@ impl<'a> Differences<'a> {
             let is_known = !gpu.peers.is_empty() || gpu.vendor == Some(GpuVendor::Amd);
             is_known.then(|| counted(links, "link") + " in all to other GPUs")
         });
-        self.fact(DRIVER_DIFFERS, "GPU driver ", |node| node.0.gpu_driver.clone());
-        if self.odd.0.gpu_driver.is_none()
+        self.fact(DRIVER_DIFFERS, "GPU driver ", |node| node.description.gpu_driver.clone());
+        if self.odd.description.gpu_driver.is_none()
             && !odd.is_empty()
-            && let Some(driver) = &self.usual.0.gpu_driver
+            && let Some(driver) = &self.usual.description.gpu_driver
         {
             self.found.push(DRIVER_DIFFERS.finding(format!("no GPU driver, where others have {driver}")));
         }
