@@ -8,7 +8,7 @@ use rankplan_core::{Error, Result};
 
 use crate::{input, live};
 
-/// The flags that name a job's hosts.
+// The flags that name a job's hosts.
 #[derive(clap::Args)]
 pub struct HostFlags {
     /// The job's hosts in order, such as n[01-04], or a:6,b:6 with the ranks of each
@@ -66,7 +66,7 @@ impl Allocation {
     pub fn hosts(&self) -> Result<Option<Hosts>> {
         // A dump may name any path, and only an ordinary file is sure to end.
         let read_file = |path: &str| match Path::new(path) {
-            path if path.is_file() => input::read(path),
+            path if path.is_file() => input::parse(path, |text| Ok(text.to_owned())),
             _ => Err(Error::new("there is no such file here")),
         };
         match (Hosts::of_allocation(&self.variables, &read_file)?, &self.dump) {

@@ -35,8 +35,7 @@ pub fn unreadable(path: &Path, error: &io::Error) -> Error {
         .with_hint("check the path and its permissions")
 }
 
-/// The text of a file, in UTF-8 or, with a byte order mark, UTF-16.
-pub fn read(path: &Path) -> Result<String> {
+pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     let size = path.metadata().map_or(0, |metadata| metadata.len());
     crate::timing::stage("read", || input::read(open(path)?, size))
         .map_err(|error| error.in_input(name(path)))
@@ -44,6 +43,7 @@ pub fn read(path: &Path) -> Result<String> {
 
 /// Reads a file and hands its text to a reader, whose errors then name the file.
 pub fn parse<T>(path: &Path, reader: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    let text = read(path)?;
-    crate::timing::stage("parse", || reader(&text)).map_err(|error| error.in_input(name(path)))
+    let bytes = bytes(path)?;
+    crate::timing::stage("parse", || reader(&input::text(&bytes)?))
+        .map_err(|error| error.in_input(name(path)))
 }

@@ -11,7 +11,7 @@ use rankplan_core::{Error, Finding, Report, Result, Style, printable};
 
 use crate::{blocks, progress};
 
-/// Where a command's result goes.
+// Where a command's result goes.
 #[derive(Args, Default)]
 pub struct Destination {
     /// Write the result to FILE; a failure leaves the old file
@@ -53,7 +53,7 @@ impl Destination {
     }
 }
 
-/// The flags of every command that prints tables or JSON.
+// The flags of every command that prints tables or JSON.
 #[derive(Args)]
 pub struct ReportFlags {
     /// How to print the result

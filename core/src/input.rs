@@ -1,5 +1,6 @@
 //! Turning the bytes of a file into text: UTF-8 or, with a byte order mark, UTF-16.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Read};
 
 use crate::{Error, Result, limits};
@@ -24,24 +25,20 @@ pub fn stream(bytes: impl Read, mut visit: impl FnMut(&str) -> Result<()>) -> Re
     }
 }
 
-/// The whole text, unless it is past [`limits::INPUT_BYTES`]. `size` is the file's, or 0 if that is unknown.
-pub fn read(bytes: impl Read, size: u64) -> Result<String> {
+/// All the bytes, unless they are past [`limits::INPUT_BYTES`]. `size` is the file's, or 0 if that is unknown.
+pub fn read(bytes: impl Read, size: u64) -> Result<Vec<u8>> {
     require_room(size)?;
     let mut held = Vec::with_capacity(size as usize);
     bytes.take(limits::INPUT_BYTES as u64 + 1).read_to_end(&mut held).map_err(unreadable)?;
     require_room(held.len() as u64)?;
     held.shrink_to_fit();
-    // Plain UTF-8 needs no copy. Readers pass over its byte order mark.
-    String::from_utf8(held).or_else(|other| {
-        let mut text = String::new();
-        stream(other.as_bytes(), |piece| {
-            require_room((text.len() + piece.len()) as u64)?;
-            text.push_str(piece);
-            Ok(())
-        })?;
-        text.shrink_to_fit();
-        Ok(text)
-    })
+    Ok(held)
+}
+
+/// The bytes as text, unless that is past [`limits::INPUT_BYTES`].
+pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    require_room(text.len() as u64).map(|()| text)
 }
 
 fn unreadable(error: io::Error) -> Error {
@@ -67,7 +64,13 @@ mod tests {
         let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
         for bytes in [text.as_bytes(), &little, &big] {
-            assert!(read(bytes, 0).unwrap() == text);
+            let mut streamed = String::new();
+            stream(bytes, |piece| {
+                streamed.push_str(piece);
+                Ok(())
+            })
+            .unwrap();
+            assert!(streamed == text && super::text(bytes).unwrap() == text);
         }
     }
 }

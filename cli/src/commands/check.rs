@@ -11,7 +11,6 @@ use crate::launcher_flags::OutputFlags;
 use crate::plan_flags::value;
 use crate::{input, node_source, output};
 
-/// Audit a rankfile, a jsrun command or a plan file; with a launcher's --format, convert it
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
     rankplan check job.erf --node summit\n  \

@@ -6,7 +6,6 @@ use super::{Outcome, Strictness};
 use crate::node_source;
 use crate::output::ReportFlags;
 
-/// Group the probes of many hosts by shape, and name the odd hosts
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  \
     srun --ntasks-per-node=1 rankplan probe --format json > cluster.jsonl\n  \

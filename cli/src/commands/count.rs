@@ -10,7 +10,6 @@ use crate::node_source;
 use crate::output::{Destination, remark};
 use crate::timing::stage;
 
-/// Print the job's nodes, ranks or visible GPUs as one integer
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  torchrun --nnodes \"$(rankplan count nodes)\" --nproc-per-node \"$(rankplan count gpus)\" train.py"

@@ -12,7 +12,6 @@ use crate::output::{self, Destination};
 use crate::timing::stage;
 use crate::{input, live, node_source};
 
-/// Describe a job from its environment, and say what is wrong with it
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  rankplan env slurm-1234.out\n  srun -l env | rankplan env - --format markdown"
@@ -58,7 +57,7 @@ enum Format {
     Log,
 }
 
-/// Each flag takes a list with commas, and may be repeated.
+// Each flag takes a list with commas, and may be repeated.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Variables to show")]
 struct Lists {
@@ -119,9 +118,13 @@ pub(super) fn read(files: &[PathBuf]) -> Result<Dumps> {
         // A host list that cannot be read is one piece of evidence less, not a failure.
         return Ok(Dumps::live(live::variables(), Allocation::read(None)?.hosts().unwrap_or(None)));
     }
-    let texts =
-        files.iter().map(|file| Ok((input::name(file), input::read(file)?))).collect::<Result<Vec<_>>>()?;
-    let inputs: Vec<(&str, &str)> = texts.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
+    let contents =
+        files.iter().map(|file| Ok((input::name(file), input::bytes(file)?))).collect::<Result<Vec<_>>>()?;
+    let texts = contents.iter().map(|(name, bytes)| {
+        Ok((name.as_str(), rankplan_core::input::text(bytes).map_err(|error| error.in_input(name))?))
+    });
+    let texts = texts.collect::<Result<Vec<_>>>()?;
+    let inputs: Vec<(&str, &str)> = texts.iter().map(|(name, text)| (*name, text.as_ref())).collect();
     stage("parse", || Dumps::parse(&inputs))
 }
 

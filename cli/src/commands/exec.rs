@@ -15,7 +15,6 @@ use crate::plan_flags::{self, LayoutFlags, value};
 use crate::probe::{self, Scope};
 use crate::{affinity, input, live, node_source, timing};
 
-/// Under any launcher: bind this rank, set its variables, and become CMD
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  mpirun --bind-to none rankplan exec -- ./app\n  \
     srun --cpu-bind=none rankplan exec --plan job.json -- ./app")]

@@ -5,7 +5,6 @@ use rankplan_core::{Result, checks};
 use super::Outcome;
 use crate::output::ReportFlags;
 
-/// Say why a check exists and how to fix what it finds, or list the checks
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rankplan explain master-addr-loopback")]
 pub struct Explain {

@@ -10,7 +10,6 @@ use super::Outcome;
 use crate::Cli;
 use crate::output::Destination;
 
-/// Write shell completions or man pages
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  source <(rankplan generate completions bash)")]
 pub struct Generate {

@@ -11,7 +11,6 @@ use crate::host_source::{self, Allocation};
 use crate::input;
 use crate::output::{self, Destination};
 
-/// Expand, fold or count a host list, a host file or the job's allocation
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rankplan hosts expand 'rack[1-2]n[01-02]'")]
 pub struct Hosts {

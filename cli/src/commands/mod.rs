@@ -19,22 +19,42 @@ mod whereami;
 use clap::{ArgMatches, Args, Subcommand};
 use rankplan_core::{Error, Finding, Result, Severity};
 
+// Only the chosen command's flags are built, which is a tenth of a short run. A doc comment on a flattened struct
+// would then replace the command's description, so those structs have plain comments.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
+    /// Place ranks; print a table, JSON, or a launcher's file or command
     Plan(Box<plan::Plan>),
+    /// Audit a rankfile, a jsrun command or a plan file; with a launcher's --format, convert it
     Check(Box<check::Check>),
+    /// Under any launcher: bind this rank, set its variables, and become CMD
     Exec(Box<exec::Exec>),
+    /// Print one JSON line: this rank's host, number, CPUs, memory nodes and GPUs
     Whereami(whereami::Whereami),
+    /// Compare the lines of `whereami` with a plan, or audit them against a node
     Verify(verify::Verify),
+    /// Show a node description, or list the presets
     Node(node::Node),
+    /// Describe this machine: cores, memory, GPUs, NICs and what is near what
+    ///
+    /// With `--format json` the description is one line, which --node and compare read.
     Probe(probe::Probe),
+    /// Group the probes of many hosts by shape, and name the odd hosts
     Compare(compare::Compare),
+    /// Describe a job from its environment, and say what is wrong with it
     Env(env::Env),
+    /// Print the job's nodes, ranks or visible GPUs as one integer
     Count(count::Count),
+    /// Read the variable PREFIX_NAME as a typed setting with a default
     Setting(setting::Setting),
+    /// Show which UCX transports and NCCL devices the settings enable, and predict UCX's lanes
     Transports(transports::Transports),
+    /// Expand, fold or count a host list, a host file or the job's allocation
     Hosts(hosts::Hosts),
+    /// Say why a check exists and how to fix what it finds, or list the checks
     Explain(explain::Explain),
+    /// Write shell completions or man pages
     Generate(generate::Generate),
 }
 
@@ -77,7 +97,7 @@ pub enum Outcome {
     FoundProblems,
 }
 
-/// The flag of every command whose exit status reports findings.
+// The flag of every command whose exit status reports findings.
 #[derive(Args)]
 pub struct Strictness {
     /// Exit with 1 on warnings too, not only on errors

@@ -6,7 +6,6 @@ use super::Outcome;
 use crate::node_source;
 use crate::output::ReportFlags;
 
-/// Show a node description, or list the presets
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  rankplan node frontier\n  (lscpu; nvidia-smi topo -m) | rankplan node - --format json -o node.json"

@@ -11,7 +11,6 @@ use crate::launcher_flags::OutputFlags;
 use crate::plan_flags::{LayoutFlags, value};
 use crate::{live, node_source, output, timing};
 
-/// Place ranks; print a table, JSON, or a launcher's file or command
 #[derive(clap::Args)]
 #[command(
     after_help = "Without a flag for hosts, the plan is for the live allocation, or else for this host.\n\n\

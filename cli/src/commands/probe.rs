@@ -8,9 +8,6 @@ use super::Outcome;
 use crate::output::ReportFlags;
 use crate::probe::{self, Scope};
 
-/// Describe this machine: cores, memory, GPUs, NICs and what is near what
-///
-/// With `--format json` the description is one line, which --node and compare read.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  rankplan probe --format json -o node.json\n  rankplan plan --node node.json -N 4"

@@ -8,7 +8,6 @@ use super::Outcome;
 use crate::live;
 use crate::output::{Destination, remark};
 
-/// Read the variable PREFIX_NAME as a typed setting with a default
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rankplan setting NUM_THREADS --prefix MLFLASHPOINT --as int --default 4")]
 pub struct Setting {

@@ -14,7 +14,6 @@ use crate::output::{self, Format, ReportFlags};
 use crate::plan_flags::value;
 use crate::{input, live, node_source, timing};
 
-/// Show which UCX transports and NCCL devices the settings enable, and predict UCX's lanes
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  rankplan transports\n  \
     ucx_info -v -d | UCX_TLS=rc,sm rankplan transports --devices - --why\n  \

@@ -12,7 +12,6 @@ use crate::output::ReportFlags;
 use crate::plan_flags::value;
 use crate::{input, node_source, timing};
 
-/// Compare the lines of `whereami` with a plan, or audit them against a node
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
     mpirun --rankfile job.rankfile rankplan whereami | rankplan verify --plan plan.json\n  \

@@ -6,7 +6,6 @@ use super::Outcome;
 use crate::output::Destination;
 use crate::{affinity, live};
 
-/// Print one JSON line: this rank's host, number, CPUs, memory nodes and GPUs
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  srun rankplan whereami | rankplan verify --plan job.json -")]
 pub struct Whereami {}

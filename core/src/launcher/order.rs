@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use crate::plan::{Layout, Plan, Rank, Seat};
+use crate::plan::{Distribution, Layout, Plan, Rank, Seat};
 use crate::{Error, Result};
 
 /// Refuses a plan that was read from a file with gaps in its rank numbers.
@@ -28,7 +28,7 @@ pub(super) fn runs(plan: &Plan) -> impl Iterator<Item = (Rank<'_>, u32)> {
 
 /// Whether each host has all its ranks before the next has any.
 pub(super) fn is_host_by_host(plan: &Plan) -> bool {
-    plan.ranks().map(|rank| rank.host_position).is_sorted()
+    plan.distribution == Distribution::Block || plan.ranks().map(|rank| rank.host_position).is_sorted()
 }
 
 /// K, if the ranks go round the hosts K at a time until they run out.

@@ -51,9 +51,9 @@ impl Plan {
             }
         }
 
-        let used = || host_layouts.iter().zip(&counts.ranks).filter(|&(_, &ranks)| ranks > 0);
-        let shares: Vec<Share> =
-            used().map(|(&layout, &ranks)| Share { layout: numbers[layout as usize], ranks }).collect();
+        let used = host_layouts.iter().zip(&counts.ranks).filter(|&(_, &ranks)| ranks > 0);
+        let mut shares = Vec::with_capacity(hosts.count());
+        shares.extend(used.map(|(&layout, &ranks)| Share { layout: numbers[layout as usize], ranks }));
         let host_names = if shares.len() == hosts.count() {
             hosts.names
         } else {

@@ -8,7 +8,7 @@ use super::tally::Tally;
 use super::{Plan, Rank};
 use crate::host_name::is_same_host;
 use crate::text::{counted, quoted};
-use crate::{Error, Result, Severity, limits};
+use crate::{Error, Result, Severity, input, limits};
 
 /// One rank's part of a plan.
 ///
@@ -91,7 +91,7 @@ impl<R: Read + Seek> Lines<R> {
     fn whole_plan(mut self) -> Result<Plan> {
         // A pipe cannot be rewound, but then nothing has been read from it.
         let _ = self.0.rewind();
-        Plan::from_json(&crate::input::read(self.0, 0)?)
+        Plan::from_json(&input::text(&input::read(self.0, 0)?)?)
     }
 
     fn next(&mut self) -> Option<String> {
