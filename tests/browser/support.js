@@ -81,6 +81,8 @@ export function holds(page, selector, text) {
 }
 
 export async function download(page, button) {
+  // Chromium silently drops every download after the tenth in a second.
+  await page.waitForTimeout(150);
   const [file] = await Promise.all([page.waitForEvent("download"), press(page, button)]);
   return readFileSync(await file.path(), "utf8");
 }
