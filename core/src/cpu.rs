@@ -54,7 +54,9 @@ impl CpuSet {
                 .with_hint("a mask is hexadecimal, such as `0x0f` or `000000ff,00000000`")
         };
         let mut set = Self::default();
-        for (word_index, word) in mask.trim().rsplit(',').enumerate() {
+        // The highest CPUs come first, so that the set grows only once.
+        let last_word = mask.bytes().filter(|&byte| byte == b',').count();
+        for (word_index, word) in (0..=last_word).rev().zip(mask.trim().split(',')) {
             let digits = word.strip_prefix("0x").or(word.strip_prefix("0X")).unwrap_or(word);
             for (digit_index, digit) in digits.bytes().rev().enumerate().filter(|&(_, digit)| digit != b'0') {
                 let bits = char::from(digit).to_digit(16).ok_or_else(not_a_mask)?;

@@ -7,7 +7,7 @@ use std::fmt::Write;
 /// no-break spaces. Lines keep their numbers.
 pub(crate) fn clean(text: &str) -> Cow<'_, str> {
     let text = text.trim_start_matches('\u{feff}');
-    if memchr::memchr2(0x1b, b'\r', text.as_bytes()).is_none() && !text.contains('\u{a0}') {
+    if memchr::memchr2(0x1b, b'\r', text.as_bytes()).is_none() && !holds(text, "\u{a0}") {
         return Cow::Borrowed(text);
     }
     let mut plain = String::with_capacity(text.len());
@@ -24,6 +24,11 @@ pub(crate) fn clean(text: &str) -> Cow<'_, str> {
         plain.push_str(piece);
     }
     Cow::Owned(plain)
+}
+
+/// [`str::contains`] for a whole input, where this is several times as fast.
+pub(crate) fn holds(text: &str, part: &str) -> bool {
+    memchr::memmem::find(text.as_bytes(), part.as_bytes()).is_some()
 }
 
 /// As much of a text as is looked at to tell its kind: all of a short one, or the two ends of a long one.
@@ -78,6 +83,12 @@ pub(crate) fn shorten(text: &str, most: usize) -> Cow<'_, str> {
 /// The user's text as a message shows it: short, and in backticks.
 pub(crate) fn quoted(text: &str) -> String {
     format!("`{}`", shorten(text, 60))
+}
+
+/// Appends a number, for writers of millions of lines. Copying its fresh digits as one block stalls the processor.
+#[inline]
+pub(crate) fn push_number(text: &mut String, number: u32) {
+    itoa::Buffer::new().format(number).bytes().for_each(|digit| text.push(char::from(digit & 0x7f)));
 }
 
 /// `1 rank`, `2 ranks`.

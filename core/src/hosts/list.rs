@@ -109,9 +109,10 @@ impl HostList {
         })
     }
 
-    /// True for one rising range, which spares a large job the search for repeats.
-    pub(super) fn is_surely_distinct(&self) -> bool {
-        matches!(&self.items[..], [item] if matches!(&item.brackets[..], [only] if only.spans.len() == 1))
+    /// The slots, if the list is one rising range. That spares a large job the search for repeats.
+    pub(super) fn slots_of_lone_range(&self) -> Option<Option<u32>> {
+        let [item] = &self.items[..] else { return None };
+        matches!(&item.brackets[..], [only] if only.spans.len() == 1).then_some(item.slots)
     }
 }
 

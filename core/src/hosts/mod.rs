@@ -70,15 +70,27 @@ impl Hosts {
     /// Reads a typed list such as `a:6,b:6`, `n[01-04]` or `n[01-04]:4`. Its slots are ranks, and a name
     /// repeated without them has a slot for each mention.
     pub fn parse(list: &str) -> Result<Self> {
+        const SOURCE: &str = "the host list";
         let list = HostList::parse(list)?;
+        if let Some(slots) = list.slots_of_lone_range() {
+            return Ok(Self::distinct(list.names(), vec![slots; list.count()], SlotsAre::Ranks, SOURCE));
+        }
         let mut mentions = Mentions::default();
         mentions.add_list(&list, None)?;
-        let hosts = if list.is_surely_distinct() {
-            mentions.into_distinct_hosts(SlotsAre::Ranks, "the host list")
-        } else {
-            mentions.into_hosts(SlotsAre::Ranks, "the host list")
-        };
-        Ok(hosts)
+        Ok(mentions.into_hosts(SlotsAre::Ranks, SOURCE))
+    }
+
+    fn distinct(names: Names, slots: Vec<Option<u32>>, slots_are: SlotsAre, source: &str) -> Self {
+        Self {
+            names,
+            slots,
+            slots_are,
+            relative: false,
+            repeated: None,
+            launch_node: None,
+            source: source.to_owned(),
+            findings: Vec::new(),
+        }
     }
 
     /// Reads a host file: `host`, `host N`, `host:N`, `host slots=N`, a line for each slot, or Grid
@@ -186,21 +198,6 @@ impl Mentions {
         list.try_for_each_with_slots(|name, own_slots| self.add(name, own_slots.or(slots)))
     }
 
-    fn into_distinct_hosts(self, slots_are: SlotsAre, source: &str) -> Hosts {
-        let Self { names, slots, .. } = self;
-        let source = source.to_owned();
-        Hosts {
-            names,
-            slots,
-            slots_are,
-            relative: false,
-            repeated: None,
-            launch_node: None,
-            source,
-            findings: Vec::new(),
-        }
-    }
-
     /// Adds up the mentions of each host.
     fn into_hosts(self, slots_are: SlotsAre, source: &str) -> Hosts {
         let mut merged = Self::default();
@@ -232,7 +229,7 @@ impl Mentions {
                 *slots = Some(times.saturating_add(slots.unwrap_or(0)));
             }
         }
-        let mut hosts = merged.into_distinct_hosts(slots_are, source);
+        let mut hosts = Hosts::distinct(merged.names, merged.slots, slots_are, source);
         if let (Some(name), SlotsAre::Ranks) = (repeated, slots_are) {
             let message = format!("{} is named more than once, so its slots are added up", quoted(name));
             hosts.findings.push(HOST_REPEATED.finding(message));

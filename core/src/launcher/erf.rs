@@ -4,7 +4,7 @@ use super::script::HOSTS_NOT_REQUESTED;
 use super::{CpuIndex, Launch, Launcher, Scheduler, Settings, lsf, order};
 use crate::checks::Check;
 use crate::plan::{GpuVisibility, Layout, Plan, Policy, Seat};
-use crate::text::ranges;
+use crate::text::{push_number, ranges};
 use crate::{CpuSet, Error, Result, Severity};
 
 pub(super) const LAUNCHER: Launcher =
@@ -46,7 +46,6 @@ fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
     let content = move |out: &mut dyn std::io::Write| {
         // Ranks may have the same GPUs, and all have the same memory.
         write!(out, "overlapping_rs: allow\ncpu_index_using: {cpu_index}\n")?;
-        let (mut number, mut position) = (itoa::Buffer::new(), itoa::Buffer::new());
         let in_blocks = order::is_host_by_host(plan);
         let (mut host, mut host_text) = (None, String::new());
         plan.write_ranks(out, |text, rank| {
@@ -57,13 +56,14 @@ fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
                 host_text.clear();
                 if plan.relative_hosts {
                     // Host 0 is the launch node.
-                    host_text.extend([": { host: ", position.format(rank.host_position + 1)]);
+                    host_text.push_str(": { host: ");
+                    push_number(&mut host_text, rank.host_position + 1);
                 } else {
                     host_text.extend([": { hostname: ", rank.host()]);
                 }
             }
             text.push_str("rank: ");
-            text.push_str(number.format(rank.number()));
+            push_number(text, rank.number());
             text.push_str(&host_text);
             text.push_str(rank.entry(&line_ends));
         })

@@ -7,7 +7,7 @@ use super::start::{Provides, Start};
 use super::{Launch, Launcher, Settings, order};
 use crate::checks::Check;
 use crate::plan::{Layout, Plan, Seat};
-use crate::text::{quoted, ranges};
+use crate::text::{push_number, quoted, ranges};
 use crate::{CpuSet, Error, Result, Severity};
 
 pub(super) const LAUNCHER: Launcher = Launcher::new("openmpi", "Open MPI rankfile", express);
@@ -149,20 +149,19 @@ fn write_rankfile(plan: &Plan, slots: &[Vec<String>], unit: Unit, out: &mut dyn 
     if unit == Unit::Thread {
         writeln!(out, "# Slots are hardware threads: mpirun needs --use-hwthread-cpus or :hwtcpus")?;
     }
-    let (mut number, mut position) = (itoa::Buffer::new(), itoa::Buffer::new());
     plan.write_ranks(out, |text, rank| {
-        let host =
-            if plan.relative_hosts { ["+n", position.format(rank.host_position)] } else { ["", rank.host()] };
-        text.extend([
-            "rank ",
-            number.format(rank.number()),
-            "=",
-            host[0],
-            host[1],
-            " slot=",
-            rank.entry(slots),
-            "\n",
-        ]);
+        text.push_str("rank ");
+        push_number(text, rank.number());
+        if plan.relative_hosts {
+            text.push_str("=+n");
+            push_number(text, rank.host_position);
+        } else {
+            text.push('=');
+            text.push_str(rank.host());
+        }
+        text.push_str(" slot=");
+        text.push_str(rank.entry(slots));
+        text.push('\n');
     })
 }
 

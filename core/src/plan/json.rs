@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{GpuVisibility, Layout, Plan, Policy};
 use crate::hosts::fold;
 use crate::node::{GpuIndex, Node};
+use crate::text::push_number;
 use crate::{CpuSet, Finding};
 
 const SCHEMA: &str = "rankplan.plan/1";
@@ -111,18 +112,14 @@ impl Plan {
             Ok(serde_json::to_string(seat).expect("plain data").replacen('{', ",", 1))
         });
         let seats = seats.map_err(io::Error::other)?;
-        let (mut number, mut local) = (itoa::Buffer::new(), itoa::Buffer::new());
         let mut opening = "\n{\"rank\":";
         self.write_ranks(out, |text, rank| {
+            text.push_str(std::mem::replace(&mut opening, ",\n{\"rank\":"));
+            push_number(text, rank.number());
             // Host names hold nothing that JSON escapes.
-            text.extend([
-                std::mem::replace(&mut opening, ",\n{\"rank\":"),
-                number.format(rank.number()),
-                ",\"host\":\"",
-                rank.host(),
-                "\",\"local_rank\":",
-            ]);
-            text.extend([local.format(rank.local_rank()), rank.entry(&seats)]);
+            text.extend([",\"host\":\"", rank.host(), "\",\"local_rank\":"]);
+            push_number(text, rank.local_rank());
+            text.push_str(rank.entry(&seats));
         })?;
         writeln!(out, "\n]}}")
     }

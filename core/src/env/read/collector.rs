@@ -19,6 +19,8 @@ use crate::{Result, limits};
 #[derive(Default)]
 pub(super) struct Pool {
     by_hash: FxHashMap<u64, Arc<Setting>>,
+    /// The names of the last dump, sorted. The next has mostly the same, so in this order it needs little sorting.
+    last_names: Vec<Arc<str>>,
     taken: usize,
     bytes: usize,
     longest: usize,
@@ -34,6 +36,18 @@ impl Pool {
             });
         let is_same = (&*pooled.name, &*pooled.text, pooled.certainty) == (name, text, certainty);
         if is_same { pooled.clone() } else { new() }
+    }
+
+    fn variables(&mut self, mut unsorted: Entries) -> Variables {
+        let mut entries = Vec::with_capacity(unsorted.len());
+        entries.extend(self.last_names.iter().map_while(|name| unsorted.remove(name)));
+        let is_like_the_last = unsorted.is_empty() && entries.len() == self.last_names.len();
+        entries.extend(unsorted.into_values());
+        let variables = Variables::from_entries(entries);
+        if !is_like_the_last {
+            self.last_names = variables.settings().map(|setting| setting.name.clone()).collect();
+        }
+        variables
     }
 
     fn enforce_limits(&self) -> Result<()> {
@@ -283,7 +297,7 @@ impl<'a> Collector<'a> {
     }
 
     fn next_dump(&mut self) {
-        let entries: Vec<Entry> = take(&mut self.settled).into_values().collect();
+        let entries = take(&mut self.settled);
         let mut dump = take(&mut self.dump);
         self.settle();
         if entries.is_empty() && dump.script.as_ref().is_none_or(|script| script.scheduler.is_none()) {
@@ -294,7 +308,7 @@ impl<'a> Collector<'a> {
         dump.label.host = dump.label.host.or(own_host);
         dump.is_excerpt |= self.is_shuffled;
         dump.input = self.file.map(str::to_owned);
-        dump.variables = Variables::from_entries(entries);
+        dump.variables = self.pool.variables(entries);
         self.paste.label_shapes.extend(self.stream.label_shape);
         self.paste.dumps.push(dump);
     }

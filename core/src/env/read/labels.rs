@@ -206,7 +206,7 @@ fn head(line: &str) -> &str {
 
 /// The name in `==> name <==`, which `head` and `tail` print above each file.
 fn file_header(line: &str) -> Option<&str> {
-    line.trim().strip_prefix("==> ")?.strip_suffix(" <==")
+    line.trim_ascii().strip_prefix("==> ")?.strip_suffix(" <==")
 }
 
 fn without_markdown_quoting(mut line: &str) -> &str {
@@ -214,6 +214,14 @@ fn without_markdown_quoting(mut line: &str) -> &str {
         line = rest;
     }
     line
+}
+
+/// The lines of a clean text, found faster than [`str::lines`] does.
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let unended = Some(text.len()).filter(|_| !text.is_empty() && !text.ends_with('\n'));
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain(unended);
+    ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
 }
 
 /// Sorts the lines of a text into a stream for each label, in the order of their first lines.
@@ -225,7 +233,7 @@ pub(super) fn split<'a>(text: &'a str, mut file: Option<&'a str>) -> Result<Vec<
     let (mut open_mpi_pads, mut last) = (None, None);
     let mut tags: Vec<Tag<'a>> = Vec::new();
     let (mut section, mut is_after_header) = (0, false);
-    for (line, number) in text.lines().zip(1..) {
+    for (line, number) in lines(text).zip(1..) {
         let mut line = without_markdown_quoting(line);
         if let Some(name) = file_header(line) {
             (file, section, is_after_header) = (Some(name), number, true);

@@ -168,7 +168,7 @@ fn read_section(section: &str, collector: &mut Collector<'_>) -> Result<()> {
     while !rest.is_empty() {
         let whole_line = first_line(rest);
         let text = whole_line.trim();
-        let indent = whole_line.len() - whole_line.trim_start().len();
+        let indent = offset(text, whole_line);
         let mut used = 0;
         if !text.is_empty() {
             let line = Line { text, onward: &rest[indent..], indent };

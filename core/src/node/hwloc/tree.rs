@@ -95,8 +95,8 @@ impl Tree {
             ("info", Some(holder)) => {
                 self.infos += 1;
                 limits::enforce(self.infos, MOST_INFOS, "`info` elements in a topology")?;
-                // Bridges have most of them, and none that a node needs.
-                if self.objects[holder].kind != "Bridge" {
+                // Caches and bridges have most of them, and none that a node needs.
+                if !matches!(self.objects[holder].kind, "L3Cache" | "Bridge") {
                     self.objects[holder]
                         .infos
                         .extend(attribute(element, "name")?.zip(attribute(element, "value")?));

@@ -17,7 +17,7 @@ mod rocm;
 use self::lines::Text;
 use self::part::Part;
 use super::{Cluster, Node, file, hwloc};
-use crate::text::{clean, samples};
+use crate::text::{clean, holds, samples};
 use crate::{Error, Result, limits};
 
 type Reader = fn(&Text<'_>, &mut Parts) -> Result<()>;
@@ -51,7 +51,7 @@ pub struct Sources {
 impl Sources {
     /// Adds a text of any kind that [`Node::parse`] reads. Messages call it `name`, unless that is empty.
     pub fn add_text(&mut self, name: &str, text: &str) -> Result<()> {
-        if text.contains(file::ANY_MARK) {
+        if holds(text, file::ANY_MARK) {
             return self.add_node(name, Cluster::parse(text)?.into_only_node()?);
         }
         self.add_paste(name, text)
@@ -59,7 +59,7 @@ impl Sources {
 
     /// Adds a whole node, such as a preset.
     pub fn add_node(&mut self, name: &str, node: Node) -> Result<()> {
-        self.parts.push(Part::whole("the node description", 0, node.into()).named(name))
+        self.parts.push(Part::whole("the node description", 0, node).named(name))
     }
 
     /// Adds any text but our own files.
@@ -76,7 +76,8 @@ impl Sources {
     pub fn merge(self) -> Result<Node> {
         let mut parts = self.parts.0;
         if let [Part { whole: Some(_), .. }] = parts[..] {
-            return Node::new(parts.remove(0).whole.unwrap_or_default());
+            // It came from a node, so it is checked and in order.
+            return Ok(Node::indexed(parts.remove(0).whole.unwrap_or_default()));
         }
         let nics = parts.iter().map(|part| part.nics.len() as u64).sum();
         limits::enforce(nics, limits::NICS, "NICs in the parts of one node")?;
@@ -125,7 +126,7 @@ fn read_hwloc(text: &Text<'_>, parts: &mut Parts) -> Result<()> {
 }
 
 fn hwloc_part(text: &str, start: usize, line: usize) -> Result<Part> {
-    Ok(Part::whole("hwloc XML", line, Node::new(hwloc::parse(text, start)?)?.into()))
+    Ok(Part::whole("hwloc XML", line, Node::new(hwloc::parse(text, start)?)?))
 }
 
 /// Where the `topology` element starts, if the text is one XML document of it and nothing else.

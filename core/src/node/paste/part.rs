@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::node::{Core, Description, Gpu, GpuIndex, GpuVendor, Nic};
+use crate::node::{Core, Description, Gpu, GpuIndex, GpuVendor, Nic, Node};
 use crate::text::counted;
 use crate::{CpuSet, Finding, Result, limits};
 
@@ -52,7 +52,8 @@ impl Part {
         Self { tool, line, ..Self::default() }
     }
 
-    pub fn whole(tool: &'static str, line: usize, node: Description) -> Self {
+    pub fn whole(tool: &'static str, line: usize, node: Node) -> Self {
+        let node = Description::from(node);
         let mut part = Self::new(tool, line);
         part.set_cores(node.all_cores().cloned().collect());
         // A description that was taken inside a job may lack CPUs, or threads of its cores.
