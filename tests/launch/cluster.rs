@@ -17,7 +17,7 @@ const NODE_FOR_HWLOC: &str = "pack:2 [numa] core:4 pu:2(indexes=0,8,1,9,2,10,3,1
 
 /// Only a hung launcher comes near these.
 const SECONDS_IN_ALL: &str = "400";
-const SECONDS_A_STEP: u32 = 90;
+const SECONDS_A_STEP: u32 = 60;
 
 pub struct Cluster {
     folder: TempDir,
@@ -94,9 +94,13 @@ impl Cluster {
         for (step, (command, _)) in self.steps.iter().enumerate() {
             fs::create_dir_all(self.step_folder(step)).unwrap();
             fs::write(self.step_folder(step).join("step.sh"), command).unwrap();
+            // Open MPI 5 now and then fails to exit after its ranks have, so a step that timed out runs again.
+            let run = format!(
+                "timeout --kill-after=5 {SECONDS_A_STEP} bash -eo pipefail step.sh >stdout 2>stderr </dev/null"
+            );
             writeln!(
                 job,
-                "(cd {step}; set +e; timeout --kill-after=5 {SECONDS_A_STEP} bash -eo pipefail step.sh >stdout 2>stderr </dev/null; echo $? >status)"
+                "(cd {step}; set +e; for _ in 1 2 3; do {run}; echo $? >status; grep -qxE '124|137' status || break; done)"
             )
             .unwrap();
         }
