@@ -90,29 +90,54 @@ impl Needs {
         let mut near = vec![Distance::Local; teams.len()];
         widen_until_all_fit(teams, &mut near, 1, around);
         let mut reach: Vec<Distance> = near.iter().map(|&near| near.max(chosen)).collect();
-        if let Some(width) = options.cores_per_rank {
+        let width = options.cores_per_rank;
+        if let Some(width) = width {
             widen_until_all_fit(teams, &mut reach, width, around);
         }
+        let displaced = reach.iter().filter(|&&reach| reach > chosen).count();
+        let mut best = Self::within(teams, &near, &reach, width, around);
+        // A rank that has left its locality anyway goes further, if that keeps it off the own cores of others.
+        for least in
+            [Distance::Socket, Distance::Anywhere].into_iter().filter(|_| width.is_some() && displaced > 0)
+        {
+            let further: Vec<_> =
+                reach.iter().map(|&own| if own > chosen { own.max(least) } else { own }).collect();
+            let needs = Self::within(teams, &near, &further, width, around);
+            best = std::cmp::max_by_key(needs, best, |needs| needs.near_width);
+        }
+        if best.near_width == 0 {
+            // Those that stayed have taken all that is near the others. They at least keep their own.
+            let near: Vec<_> = near
+                .iter()
+                .zip(&reach)
+                .map(|(&near, &reach)| if reach > chosen { reach } else { near })
+                .collect();
+            best = Self::within(teams, &near, &reach, width, around);
+        }
+        Self { displaced, ..best }
+    }
 
-        let (classes, class_of) = classify(teams, &near, &reach, around);
+    /// As many cores as possible, or `width` of them, at these distances.
+    fn within(
+        teams: &[Team],
+        near: &[Distance],
+        reach: &[Distance],
+        width: Option<u32>,
+        around: &mut Surroundings<'_>,
+    ) -> Self {
+        let (classes, class_of) = classify(teams, near, reach, around);
         let zones = Zones::new(around.cores, &classes);
         let fits =
             |near_width, width| zones.can_supply(&zones.demands(&classes, near_width, width), &zones.sizes);
         let even_share = (around.cores.len() / teams.len()) as u32;
-        let (near_width, width) = match options.cores_per_rank {
+        let (near_width, width) = match width {
             Some(width) => (largest(width, |near_width| fits(near_width, width)), width),
             None => {
                 let near_width = largest(even_share, |width| fits(width, width));
                 (near_width, largest(even_share, |width| fits(near_width.min(width), width)))
             }
         };
-        Self {
-            classes,
-            class_of,
-            width,
-            near_width,
-            displaced: reach.iter().filter(|&&reach| reach > chosen).count(),
-        }
+        Self { classes, class_of, width, near_width, displaced: 0 }
     }
 }
 
