@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use rankplan_core::env::Variables;
 use rankplan_core::hosts::Hosts;
+use rankplan_core::node::Cluster;
 use rankplan_core::{Error, Result};
 
-use crate::{input, live};
+use crate::{input, live, output};
 
 // The flags that name a job's hosts.
 #[derive(clap::Args)]
@@ -30,12 +31,18 @@ pub struct HostFlags {
 
 impl HostFlags {
     /// The hosts, if any of the flags was given.
-    pub fn hosts(&self) -> Result<Option<Hosts>> {
+    pub fn hosts(&self, nodes: Option<&Cluster>) -> Result<Option<Hosts>> {
+        if let Some(name) = self.hosts.as_deref().filter(|name| Path::new(name).is_file()) {
+            output::remark(&format!(
+                "note: `{name}` is taken for a host; to read the file of that name, use --hostfile"
+            ));
+        }
         let named = match (&self.hosts, &self.hostfile, &self.env) {
             (Some(list), ..) => Some(Hosts::parse(list).map_err(|error| error.in_input("--hosts"))?),
             (_, Some(path), _) => Some(from_file(path)?),
             (.., Some(dump)) => Allocation::read(Some(dump))?.hosts()?,
-            _ => None,
+            // Probes differ by host, so a count cannot stand for any hosts.
+            _ => self.host_count.and(nodes).and_then(Cluster::hosts),
         };
         match (named, self.host_count) {
             (Some(hosts), Some(count)) => hosts.first(count).map(Some),

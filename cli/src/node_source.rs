@@ -20,14 +20,15 @@ fn named(source: &str) -> Result<Node> {
     Node::named(source).map_err(|error| error.in_input("--node"))
 }
 
-pub fn load(source: &str) -> Result<Node> {
-    file(source).map_or_else(|| named(source), |path| input::parse(path, Node::parse))
+/// The machine that the uses of `--node` describe, if there are any.
+pub fn node(sources: &[String]) -> Result<Option<Node>> {
+    (!sources.is_empty()).then(|| merge(sources)).transpose()
 }
 
 /// The one machine that all these sources describe.
 pub fn merge(sources: &[String]) -> Result<Node> {
     if let [only] = sources {
-        return load(only);
+        return file(only).map_or_else(|| named(only), |path| input::parse(path, Node::parse));
     }
     let mut parts = Sources::default();
     for source in sources {
@@ -39,10 +40,13 @@ pub fn merge(sources: &[String]) -> Result<Node> {
     parts.merge()
 }
 
-/// One description that stands for every host, or a file with a probe of each.
-pub fn load_cluster(source: &str) -> Result<Cluster> {
-    // XML holds no probes, and is read sooner whole than a line at a time.
-    if source.ends_with(".xml") { load(source).map(Cluster::from) } else { load_all(&[source]) }
+/// As [`node`], where the one source may be a file with a probe of each host.
+pub fn cluster(sources: &[String]) -> Result<Option<Cluster>> {
+    match sources {
+        // XML holds no probes, and is read sooner whole than a line at a time.
+        [only] if !only.ends_with(".xml") => load_all(sources).map(Some),
+        _ => Ok(node(sources)?.map(Cluster::from)),
+    }
 }
 
 /// The hosts that these sources describe between them. Files are streamed, so they may be of any length.

@@ -51,3 +51,9 @@ fn a_file_without_probes_is_refused() {
     rankplan_reading("compare -", "").refused("empty");
     rankplan_reading("compare -", &probes()[..100]).refused("standard input, line 1");
 }
+
+#[test]
+fn a_count_takes_the_first_of_the_probed_hosts() {
+    let plan = rankplan("plan --node nodes/cluster.jsonl -N 2 --ranks-per-node 1 --format json").json();
+    assert_eq!(column(&plan["ranks"], "host"), "n01 n02");
+}

@@ -111,3 +111,16 @@ fn a_refusal_leaves_the_old_file() {
     assert_eq!(fs::read_to_string(folder.path().join("job")).unwrap(), "old");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }
+
+#[test]
+fn repeated_node_flags_are_merged() {
+    let flags = "--hosts n --format json";
+    let node = rankplan("node nodes/lscpu.txt nodes/topo.txt --format json").ok();
+    let merged = rankplan(&format!("plan --node nodes/lscpu.txt --node nodes/topo.txt {flags}")).json();
+    assert_eq!(merged["ranks"], rankplan_reading(&format!("plan --node - {flags}"), node).json()["ranks"]);
+}
+
+#[test]
+fn a_file_given_as_hosts_is_pointed_out() {
+    assert!(rankplan("plan --node summit --hosts lsf-job.env").stderr.contains("use --hostfile"));
+}

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use rankplan_core::Result;
 use rankplan_core::launcher::read::{self, GpuChoice, OpenMpiVersion, Options, Slots};
+use rankplan_core::node::Cluster;
 
 use super::{Outcome, Strictness};
 use crate::host_source::HostFlags;
@@ -27,7 +28,7 @@ pub struct Check {
 
     /// A preset, a file, or a shape such as sockets=2,cores=44,threads=4,gpus=6; a plan file has its own
     #[arg(long, value_name = "SOURCE")]
-    node: Option<String>,
+    node: Vec<String>,
 
     #[command(flatten)]
     hosts: HostFlags,
@@ -57,8 +58,8 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result<Outcome> {
-        let nodes = self.node.as_deref().map(node_source::load_cluster).transpose()?;
-        let options = self.options()?;
+        let nodes = node_source::cluster(&self.node)?;
+        let options = self.options(nodes.as_ref())?;
         let check = |text: &str| read::check(text, nodes.as_ref(), &options);
         let plan = match (&self.file, &self.jsrun) {
             (Some(path), _) => input::parse(path, check)?,
@@ -78,9 +79,9 @@ impl Check {
         Ok(self.strictness.outcome(plan.findings()))
     }
 
-    fn options(&self) -> Result<Options> {
+    fn options(&self, nodes: Option<&Cluster>) -> Result<Options> {
         let mut options = Options::default();
-        options.hosts = self.hosts.hosts()?;
+        options.hosts = self.hosts.hosts(nodes)?;
         options.smt = self.smt;
         options.slots = self.slots;
         options.openmpi_version = self.openmpi_version;

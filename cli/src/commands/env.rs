@@ -23,7 +23,7 @@ pub struct Env {
 
     /// Also check against this node: a preset, a file or a shape
     #[arg(long, value_name = "SOURCE")]
-    node: Option<String>,
+    node: Vec<String>,
 
     /// Silence a check
     #[arg(long, value_name = "ID", value_delimiter = ',')]
@@ -133,7 +133,7 @@ impl Env {
         let mut options = Options::default();
         options.selection = self.lists.selection();
         options.ignore = self.ignore;
-        options.node = self.node.as_deref().map(node_source::load).transpose()?;
+        options.node = node_source::node(&self.node)?;
         options.show_secrets = self.show_secrets;
         let dumps = read(&self.files)?;
         let diagnosis = stage("diagnose", || dumps.diagnose(&options))?;

@@ -25,7 +25,7 @@ pub struct Exec {
 
     /// Plan for this preset, file or shape, and do not probe
     #[arg(long, value_name = "SOURCE")]
-    node: Option<String>,
+    node: Vec<String>,
 
     /// Ranks on this host [default: as many as the launcher says]
     #[arg(long, value_name = "K")]
@@ -89,10 +89,7 @@ impl Exec {
                 .binding_from_file(open_plan(path)?, &choices)
                 .map_err(|error| error.in_input(input::name(path)));
         }
-        let node = match &self.node {
-            Some(source) => node_source::load(source)?,
-            None => probe::live(Scope::Cgroup)?,
-        };
+        let node = node_source::node(&self.node)?.map_or_else(|| probe::live(Scope::Cgroup), Ok)?;
         let mut options = self.layout.options(worker.usual_gpu_visibility());
         options.ranks_per_node = self.ranks_per_node;
         worker.binding_on(&node, &options, &choices)

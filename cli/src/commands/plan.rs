@@ -17,9 +17,9 @@ use crate::{live, node_source, output, timing};
     Example:\n  rankplan plan --node summit --hosts 'a01n[01-02]' --format erf -o job.erf"
 )]
 pub struct Plan {
-    /// A preset, a file, or a shape such as sockets=2,cores=44,threads=4,gpus=6 [default: probe this machine]
+    /// A preset, a file, or a shape such as sockets=2,cores=44,threads=4,gpus=6; repeat it to merge parts [default: probe this machine]
     #[arg(long, value_name = "SOURCE")]
-    node: Option<String>,
+    node: Vec<String>,
 
     #[command(flatten)]
     hosts: HostFlags,
@@ -49,7 +49,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn run(self) -> Result<Outcome> {
-        let cluster = self.node.as_deref().map_or_else(probe_this_machine, node_source::load_cluster)?;
+        let cluster = node_source::cluster(&self.node)?.map_or_else(probe_this_machine, Ok)?;
         let hosts = timing::stage("hosts", || self.hosts(&cluster))?;
         let mut options = self.layout.options(self.output.usual_gpu_visibility());
         options.ranks = self.ranks;
@@ -61,11 +61,10 @@ impl Plan {
     }
 
     fn hosts(&self, cluster: &Cluster) -> Result<Hosts> {
-        if let Some(hosts) = self.hosts.hosts()? {
+        if let Some(hosts) = self.hosts.hosts(Some(cluster))? {
             return Ok(hosts);
         }
-        let probed = || cluster.hosts().filter(|_| cluster.only_node().is_none());
-        match Allocation::read(None)?.hosts()?.or_else(probed) {
+        match Allocation::read(None)?.hosts()?.or_else(|| cluster.hosts()) {
             Some(hosts) => Ok(hosts),
             None => {
                 Ok(Hosts::parse(&live::host_name())?.with_source("this host, since no others were given"))

@@ -29,7 +29,7 @@ pub struct Transports {
 
     /// Infer the transports from a preset, file or shape; with --devices, check those against it
     #[arg(long, value_name = "SOURCE")]
-    node: Option<String>,
+    node: Vec<String>,
 
     /// Take the UCX_* and NCCL_* variables from a dump [default: the live environment]
     #[arg(long, value_name = "DUMP")]
@@ -117,7 +117,7 @@ impl Transports {
     }
 
     fn devices(&self) -> Result<Devices> {
-        let node = self.node.as_deref().map(node_source::load).transpose()?;
+        let node = node_source::node(&self.node)?;
         let listed = self
             .devices
             .as_ref()

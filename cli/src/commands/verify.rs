@@ -27,7 +27,7 @@ pub struct Verify {
 
     /// Without a plan: a preset, a file or a shape to audit the ranks against
     #[arg(long, value_name = "SOURCE", conflicts_with = "plan")]
-    node: Option<String>,
+    node: Vec<String>,
 
     /// With --node: which GPU a rank takes when it sees them all
     #[arg(long, value_name = "local-rank|blocks|none", default_value_t, conflicts_with = "plan")]
@@ -49,7 +49,7 @@ impl Verify {
                 self.verify(|observed| Verification::against_plan(observed, &plan))?
             }
             None => {
-                let nodes = node_source::load_cluster(self.node.as_deref().unwrap_or_default())?;
+                let nodes = node_source::cluster(&self.node)?.expect("clap requires --plan or --node");
                 self.verify(|observed| Verification::against_nodes(observed, &nodes, self.gpu_choice))?
             }
         };

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Variables;
 use crate::limits;
-use crate::node::Gpu;
+use crate::node::{Gpu, GpuVendor};
 use crate::text::quoted;
 
 pub(crate) const CUDA: &str = "CUDA_VISIBLE_DEVICES";
@@ -32,12 +32,21 @@ pub(crate) struct GpuMask {
 impl GpuMask {
     /// What a process can see. `None` if no mask is set, which leaves every GPU visible.
     pub(crate) fn of(variables: &Variables) -> Option<Self> {
+        Self::for_vendor(variables, None)
+    }
+
+    /// What a process can see of this maker's GPUs.
+    pub(crate) fn for_vendor(variables: &Variables, vendor: Option<GpuVendor>) -> Option<Self> {
+        if vendor == Some(GpuVendor::Nvidia) {
+            return Self::named(variables, CUDA);
+        }
         let Some(variable) = variables.first_set(&[HIP, CUDA]) else { return Self::named(variables, ROCR) };
         let mut mask = Self::named(variables, variable)?;
         // Slurm sets CUDA's and ROCm's masks alike whatever the GPUs are, so that shows no stacking.
-        let is_stacked = variable == HIP || variables.get(ROCR) != variables.get(CUDA);
-        if let Some(outer) = Self::named(variables, ROCR)
-            .filter(|outer| is_stacked && (variable == HIP || !outer.gpus.is_empty()))
+        let is_amd = variable == HIP || vendor == Some(GpuVendor::Amd);
+        let is_stacked = is_amd || variables.get(ROCR) != variables.get(CUDA);
+        if let Some(outer) =
+            Self::named(variables, ROCR).filter(|outer| is_stacked && (is_amd || !outer.gpus.is_empty()))
         {
             let pick = |gpu: GpuName| match gpu {
                 GpuName::Index(index) => outer.gpus.get(index as usize).cloned(),

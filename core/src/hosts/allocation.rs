@@ -27,6 +27,8 @@ const SOURCES: [(&str, Holds); 11] = [
     ("COBALT_PARTNAME", Holds::List(cobalt_ids)),
 ];
 
+const GPUS_ON_NODE: &str = "SLURM_GPUS_ON_NODE";
+
 pub(super) fn read(
     variables: &Variables,
     read_file: &dyn Fn(&str) -> Result<String>,
@@ -50,7 +52,8 @@ pub(super) fn read(
                 }
             },
         };
-        let mut hosts = Hosts { slots_are: SlotsAre::Granted, ..hosts.with_source(*name) };
+        let granted_gpus = variables.count(GPUS_ON_NODE);
+        let mut hosts = Hosts { slots_are: SlotsAre::Granted, granted_gpus, ..hosts.with_source(*name) };
         if name.starts_with("LSB_") {
             drop_launch_node(&mut hosts, variables);
         }
@@ -74,7 +77,7 @@ pub(crate) fn allocation_lines(variables: &Variables) -> String {
     let names = SOURCES
         .iter()
         .map(|&(name, _)| name)
-        .chain(["SLURM_JOB_CPUS_PER_NODE"])
+        .chain(["SLURM_JOB_CPUS_PER_NODE", GPUS_ON_NODE])
         .chain(jsrun_marker(variables));
     let line = |name: &str| {
         let value = variables.get(name)?.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -109,6 +109,12 @@ impl HostList {
         })
     }
 
+    /// The first item that is surely a count. Longer numbers occur as the names of containers.
+    pub(super) fn bare_number(&self) -> Option<&str> {
+        let mut names = self.items.iter().filter(|item| item.brackets.is_empty()).map(|item| &*item.suffix);
+        names.find(|name| name.len() <= 7 && name.bytes().all(|byte| byte.is_ascii_digit()))
+    }
+
     /// The slots, if the list is one rising range. That spares a large job the search for repeats.
     pub(super) fn slots_of_lone_range(&self) -> Option<Option<u32>> {
         let [item] = &self.items[..] else { return None };

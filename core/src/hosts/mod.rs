@@ -6,7 +6,7 @@ mod fold;
 mod list;
 mod names;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use allocation::{allocation_lines, launch_node, slurm_counts, starts_like_a_launch_node};
 pub(crate) use fold::fold;
@@ -14,7 +14,8 @@ pub use list::HostList;
 pub(crate) use names::{Names, validate_name};
 
 use crate::checks::Check;
-use crate::env::Variables;
+use crate::env::{Sourced, Variables};
+use crate::host_name::short_name;
 use crate::text::{counted, quoted};
 use crate::{Error, Finding, Result, Severity, limits};
 
@@ -38,8 +39,34 @@ const HOSTS_LINE_SKIPPED: Check = Check::new(
     "start the line with `#` to mark it as a comment",
 );
 
+const HOST_SPELT_TWICE: Check = Check::new(
+    "host-spelt-twice",
+    Severity::Warning,
+    "Two names differ only in letter case or in a domain. They count as two hosts, so if they are one, its cores \
+     are given out twice.",
+    "spell each host in one way",
+);
+
+/// Warns of the first name that is another's with capitals or a domain.
+pub(crate) fn spelt_twice(names: &Names) -> Option<Finding> {
+    let mut adorned =
+        names.iter().filter(|name| name.contains(|c: char| c == '.' || c.is_ascii_uppercase())).peekable();
+    adorned.peek()?;
+    let all: FxHashSet<&str> = names.iter().collect();
+    adorned.find_map(|name| {
+        let plain = [name.to_lowercase(), short_name(name)]
+            .into_iter()
+            .find(|plain| plain != name && all.contains(&**plain))?;
+        Some(HOST_SPELT_TWICE.finding(format!(
+            "{} and {} are taken for two hosts",
+            quoted(name),
+            quoted(&plain)
+        )))
+    })
+}
+
 pub(crate) fn checks() -> Vec<Check> {
-    vec![LAUNCH_NODE, HOST_REPEATED, HOSTS_LINE_SKIPPED]
+    vec![LAUNCH_NODE, HOST_REPEATED, HOST_SPELT_TWICE, HOSTS_LINE_SKIPPED]
 }
 
 /// What the slots of a host count.
@@ -62,6 +89,8 @@ pub struct Hosts {
     /// A host whose slots were typed more than once.
     pub(crate) repeated: Option<String>,
     launch_node: Option<String>,
+    /// The GPUs that the job has on a host, if its scheduler says.
+    pub(crate) granted_gpus: Option<Sourced>,
     pub(crate) source: String,
     pub(crate) findings: Vec<Finding>,
 }
@@ -72,6 +101,11 @@ impl Hosts {
     pub fn parse(list: &str) -> Result<Self> {
         const SOURCE: &str = "the host list";
         let list = HostList::parse(list)?;
+        if let Some(number) = list.bare_number() {
+            return Err(Error::new(format!("{} is a number, not a host name", quoted(number))).with_hint(
+                "write slots as `a:4,b:4`; -N takes a count of hosts, and --env reads LSB_MCPU_HOSTS",
+            ));
+        }
         if let Some(slots) = list.slots_of_lone_range() {
             return Ok(Self::distinct(list.names(), vec![slots; list.count()], SlotsAre::Ranks, SOURCE));
         }
@@ -88,6 +122,7 @@ impl Hosts {
             relative: false,
             repeated: None,
             launch_node: None,
+            granted_gpus: None,
             source: source.to_owned(),
             findings: Vec::new(),
         }
@@ -230,6 +265,7 @@ impl Mentions {
             }
         }
         let mut hosts = Hosts::distinct(merged.names, merged.slots, slots_are, source);
+        hosts.findings.extend(spelt_twice(&hosts.names));
         if let (Some(name), SlotsAre::Ranks) = (repeated, slots_are) {
             let message = format!("{} is named more than once, so its slots are added up", quoted(name));
             hosts.findings.push(HOST_REPEATED.finding(message));
@@ -276,6 +312,21 @@ mod tests {
             assert_eq!(Hosts::parse(typed).unwrap().spelt_out(), hosts);
         }
         assert_eq!(Hosts::parse("a:2,a:2").unwrap().findings()[0].check, "host-repeated");
+    }
+
+    #[test]
+    fn a_number_is_no_host() {
+        for typed in ["4", "batch2 1 h1 42"] {
+            assert!(Hosts::parse(typed).unwrap_err().message().contains("is a number"), "{typed}");
+        }
+        assert_eq!(Hosts::parse("192.0.2.1,104729350021").unwrap().count(), 2);
+    }
+
+    #[test]
+    fn two_spellings_of_a_host_draw_a_warning() {
+        for (typed, warnings) in [("n1,N1", 1), ("n1.a,n1", 1), ("n1.a,n1.b,N2", 0)] {
+            assert_eq!(Hosts::parse(typed).unwrap().findings().len(), warnings, "{typed}");
+        }
     }
 
     #[test]

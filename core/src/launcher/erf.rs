@@ -78,6 +78,9 @@ fn cpu_list(plan: &Plan, layout: &Layout, seat: &Seat, cpu_index: CpuIndex) -> R
     let list = match cpu_index {
         CpuIndex::Physical => seat.cpus.to_string(),
         CpuIndex::Logical => {
+            layout.node.require_logical_numbers().map_err(|error| {
+                error.with_hint("add the output of `lscpu` to it, or use `--cpu-index physical`")
+            })?;
             let logical = layout.node.logical_cpus(&seat.cpus, layout.smt_level()).ok_or_else(|| {
                 Error::new(format!(
                     "CPUs {} have no logical numbers, since some are reserved or absent",

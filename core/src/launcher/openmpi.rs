@@ -17,7 +17,7 @@ pub(super) const RESERVED_SKIPPED: Check = Check::new(
     Severity::Warning,
     "Open MPI numbers the cores that the job's cgroup allows. The rankfile's numbers skip the node's reserved \
      cores, so every later rank shifts if the job can in fact use them.",
-    "if no cgroup hides them, count them with `--reserve none,CPUS`; `--bind exec` uses OS numbers",
+    "`--bind exec` uses OS numbers; if no cgroup hides them, `rankplan plan --reserve none,CPUS` counts them",
 );
 
 const PROVIDES: Provides =
@@ -80,6 +80,7 @@ fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
 /// Slots are numbered across the node. `socket:core` is never written, since 4 and 5 read its lists differently.
 fn slot_list(layout: &Layout, seat: &Seat, unit: Unit) -> Result<String> {
     let node = &layout.node;
+    node.require_logical_numbers()?;
     let threads = node.logical_cpus(&seat.cpus, node.threads_per_core()).ok_or_else(|| {
         Error::new(format!("CPUs {} have no logical numbers, since some are reserved or absent", seat.cpus))
     })?;

@@ -132,16 +132,19 @@ pub fn check(text: &str, nodes: Option<&Cluster>, options: &Options) -> Result<P
         Error::new(format!("{} does not describe the node that it is for", format.title))
             .with_hint("pass --node with a preset, a file or a shape")
     })?;
-    let read = |numbering: Option<Numbering>| {
+    let read = |options: &Options, numbering: Option<Numbering>| {
         let mut reading = Reading::new(nodes, options, numbering)?;
         (format.read)(&text, &mut reading)?;
         reading.finish(format.title)
     };
 
-    let mut found = read(None)?;
+    let mut found = read(options, None)?;
     // Numbers that were meant in another way show as faults that vanish when they are read in that way.
     if let Some(line) = found.first_symptom() {
-        let fits = |rival: &&reading::Rival| read(Some(rival.numbering)).is_ok_and(|other| other.is_sound());
+        let fits = |rival: &&reading::Rival| {
+            let options = Options { smt: rival.smt.or(options.smt), ..options.clone() };
+            read(&options, Some(rival.numbering)).is_ok_and(|other| other.is_sound())
+        };
         if let Some(rival) = found.rivals.iter().find(fits) {
             found.plan.findings.retain(|finding| finding.check != reading::NUMBERING_SUSPECT.id);
             found.plan.findings.push(rival.finding().at_line(Some(line)));

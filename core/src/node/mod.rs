@@ -28,9 +28,9 @@ pub use pci::PciAddress;
 pub use preset::{preset_names, presets_json, presets_report};
 pub use probe::{Files, Nvml, Process};
 
-use self::caveats::{GPU_UNUSABLE, NODE_ASSUMED};
+use self::caveats::{GPU_UNUSABLE, NODE_ASSUMED, NODE_INCOMPLETE};
 use crate::checks::Check;
-use crate::text::counted;
+use crate::text::{counted, shorten};
 use crate::{CpuSet, Error, OsCpu, Result, limits};
 
 pub(crate) fn checks() -> Vec<Check> {
@@ -142,9 +142,29 @@ impl Node {
         self.gpus().iter().find(|gpu| gpu.index == index)
     }
 
+    /// The maker of the GPUs, where it is known.
+    pub(crate) fn gpu_vendor(&self) -> Option<GpuVendor> {
+        self.gpus().iter().find_map(|gpu| gpu.vendor)
+    }
+
     /// Whether the probe left out a GPU that does not work.
     pub(crate) fn has_failed_gpu(&self) -> bool {
         self.description.findings.iter().any(|finding| finding.check == GPU_UNUSABLE.id)
+    }
+
+    /// Refuses a description that passes over some of the machine's CPUs, since launchers count those too.
+    pub(crate) fn require_logical_numbers(&self) -> Result<()> {
+        let node = &self.description;
+        let known = node.all_cpus().union(&node.offline_cpus);
+        let has_gaps = known.iter().last().is_some_and(|last| last.number() as usize >= known.len());
+        if has_gaps && node.findings.iter().any(|finding| finding.check == NODE_INCOMPLETE.id) {
+            let known = shorten(&known.to_string(), 120).into_owned();
+            return Err(Error::new(format!(
+                "the node's description has only CPUs {known}, so their logical numbers are not known"
+            ))
+            .with_hint("add the output of `lscpu` to it"));
+        }
+        Ok(())
     }
 
     /// The same node with its reserved cores given to jobs.

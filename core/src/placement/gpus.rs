@@ -3,7 +3,7 @@
 use super::Worker;
 use super::variables::driver_number;
 use crate::env::{GpuMask, GpuName};
-use crate::node::{Gpu, GpuIndex, Node};
+use crate::node::{Gpu, GpuIndex, GpuVendor, Node};
 use crate::plan::{GpuVisibility, Rank, Seat};
 use crate::text::numbered;
 use crate::{Error, Result};
@@ -14,6 +14,11 @@ pub(super) fn in_full(name: &GpuName) -> String {
         GpuName::Index(index) => index.to_string(),
         GpuName::Uuid(uuid) => uuid.clone(),
     }
+}
+
+/// The mask that a launcher left to a rank. AMD's masks are not stacked here, since `exec` unsets all but one.
+pub(super) fn mask(worker: &Worker, node: &Node) -> Option<GpuMask> {
+    GpuMask::for_vendor(&worker.variables, node.gpu_vendor().filter(|&vendor| vendor == GpuVendor::Nvidia))
 }
 
 /// The GPUs that a process numbers from 0, each with the name that selects it.
@@ -70,7 +75,7 @@ pub(super) fn require_within_reach(
     seat: &Seat,
     visibility: GpuVisibility,
 ) -> Result<()> {
-    let Some(mask) = GpuMask::of(&worker.variables) else { return Ok(()) };
+    let Some(mask) = mask(worker, node) else { return Ok(()) };
     let visible = visible(node, Some(&mask));
     let is_within_reach = |index: &GpuIndex| {
         let place = visible.iter().position(|(gpu, _)| gpu.index == *index);

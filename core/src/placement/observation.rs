@@ -26,6 +26,9 @@ pub struct Observation {
     pub(crate) gpus: Option<Vec<String>>,
     /// The variable that chooses its GPUs, such as `CUDA_VISIBLE_DEVICES`.
     pub(crate) gpu_variable: Option<String>,
+    /// Each mask as `NAME=items`, if several are set. Which of them count depends on the GPUs' maker.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) gpu_masks: Vec<String>,
 }
 
 impl Observation {

@@ -4,11 +4,10 @@ use std::io::{Read, Seek};
 
 use super::binding::{NO_LAUNCHER, OTHER_JOB, Seated};
 use super::{Binding, Choices, Worker, gpus};
-use crate::env::GpuMask;
 use crate::host_name::is_same_host;
 use crate::hosts::Hosts;
 use crate::node::Node;
-use crate::plan::{Excerpt, GpuVisibility, Options, Plan};
+use crate::plan::{Excerpt, GpuVisibility, GpusPerRank, Options, Plan};
 use crate::text::{counted, quoted};
 use crate::{Error, Finding, Result, Severity};
 
@@ -95,8 +94,18 @@ impl Worker {
     pub fn binding_on(&self, node: &Node, options: &Options, choices: &Choices) -> Result<Binding> {
         let mut findings = Vec::new();
         let (local_rank, ranks_here) = self.local_place(options.ranks_per_node, &mut findings)?;
-        let mask = GpuMask::of(&self.variables).filter(|_| !choices.rebinds);
+        let mask = gpus::mask(self, node).filter(|_| !choices.rebinds);
         let visible = gpus::visible(node, mask.as_ref());
+        let wants_gpus = !node.gpus().is_empty() && options.gpus_per_rank != Some(GpusPerRank::Count(0));
+        if let Some(mask) = mask.filter(|mask| wants_gpus && visible.is_empty() && !mask.gpus.is_empty()) {
+            return Err(Error::new(format!(
+                "{} leaves {mask}, and the node's description has no such GPU",
+                mask.variable
+            ))
+            .with_hint(
+                "probe the node, where its driver is loaded; or bind only CPUs, with `--gpus-per-rank 0`",
+            ));
+        }
         if ranks_here > 1 {
             self.require_one_view_of(node)?;
         }

@@ -2,7 +2,7 @@
 
 use super::Observation;
 use crate::CpuSet;
-use crate::env::{GpuMask, Placement, Variables};
+use crate::env::{CUDA, GpuMask, HIP, Placement, ROCR, Variables};
 use crate::plan::GpuVisibility;
 
 /// A process that a launcher has started, as it finds itself.
@@ -30,6 +30,10 @@ impl Worker {
     /// What it says of itself, given the NUMA nodes that it may take memory from.
     pub fn observation(&self, memory_nodes: Option<Vec<u32>>) -> Observation {
         let mask = GpuMask::of(&self.variables);
+        let items = |mask: &GpuMask| mask.gpus.iter().map(super::gpus::in_full).collect::<Vec<_>>();
+        let masks = [ROCR, HIP, CUDA].into_iter().filter_map(|name| GpuMask::named(&self.variables, name));
+        let masks: Vec<String> =
+            masks.map(|mask| format!("{}={}", mask.variable, items(&mask).join(","))).collect();
         Observation {
             host: self.host.clone(),
             rank: self.rank(),
@@ -37,7 +41,8 @@ impl Worker {
             local_rank: self.local_rank(),
             cpus: self.cpus.clone(),
             memory_nodes,
-            gpus: mask.as_ref().map(|mask| mask.gpus.iter().map(super::gpus::in_full).collect()),
+            gpus: mask.as_ref().map(items),
+            gpu_masks: if masks.len() > 1 { masks } else { Vec::new() },
             gpu_variable: mask.map(|mask| mask.variable.to_owned()),
         }
     }

@@ -1,12 +1,14 @@
 //! From nodes, hosts and options to a plan.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::checks::RESERVATION_LIFTED;
+use super::checks::{GPUS_NOT_GRANTED, RESERVATION_LIFTED};
 use super::{GpuVisibility, Layout, Options, Plan, Policy, Share, audit, counts, horovod, idle, local};
 use crate::hosts::Hosts;
 use crate::node::{Cluster, Node};
-use crate::{CpuSet, Error, Result};
+use crate::text::numbered;
+use crate::{CpuSet, Error, Finding, Result};
 
 impl Plan {
     /// Places ranks on the hosts, each by the shape of its own node. One [`Node`] converts into a cluster
@@ -47,6 +49,7 @@ impl Plan {
                     }
                 }
                 findings.extend(idle::findings(&layout, options));
+                findings.extend(ungranted_gpus(&layout, &hosts));
                 kept.push(layout);
             }
         }
@@ -85,6 +88,25 @@ impl Plan {
             findings,
         })
     }
+}
+
+fn ungranted_gpus(layout: &Layout, hosts: &Hosts) -> Option<Finding> {
+    let used: BTreeSet<_> = layout.seats.iter().flat_map(|seat| &seat.gpus).collect();
+    if let Some(granted) = hosts.granted_gpus.filter(|granted| (granted.value as usize) < used.len()) {
+        let message = format!(
+            "the plan uses {} GPUs a host, but {} is {}",
+            used.len(),
+            granted.variable,
+            granted.value
+        );
+        return Some(GPUS_NOT_GRANTED.finding(message).with_variable(granted.variable));
+    }
+    let visible = layout.node.description().visible_gpus.as_ref()?;
+    let hidden: Vec<u32> = used.into_iter().filter(|gpu| !visible.contains(gpu)).map(|gpu| gpu.0).collect();
+    (!hidden.is_empty()).then(|| {
+        GPUS_NOT_GRANTED
+            .finding(format!("the plan uses {}, which a mask hid from the probe", numbered("GPU", hidden)))
+    })
 }
 
 fn validate(options: &Options) -> Result<()> {

@@ -93,6 +93,19 @@ pub(crate) const ALLOCATION_PARTIAL: Check = Check::new(
     "A plan assumes whole nodes. With fewer slots than cores, other jobs may own the cores that it names.",
     "ask for whole nodes (`bsub -x`, `sbatch --exclusive`), or let `rankplan exec` plan inside the job",
 );
+pub(crate) const GPUS_NOT_GRANTED: Check = Check::new(
+    "gpus-not-granted",
+    Warning,
+    "A plan assumes whole nodes. The job that it was made in, or that probed the node, has only some of the GPUs.",
+    "ask for every GPU of a node, or let `rankplan exec` plan inside the job",
+);
+pub(crate) const RANKS_LOWERED: Check = Check::new(
+    "ranks-lowered",
+    Warning,
+    "A host has a rank for each GPU unless told otherwise, but it has too few cores for that many ranks of `-c` \
+     cores each.",
+    "lower -c, which counts cores and not threads; or confirm the count with --ranks-per-node",
+);
 pub(crate) const LAUNCH_NODE_SUSPECTED: Check = Check::new(
     "launch-node-suspected",
     Warning,
@@ -125,6 +138,8 @@ pub(crate) fn checks() -> Vec<Check> {
         GPUS_SHARED,
         HOSTS_UNDERUSED,
         ALLOCATION_PARTIAL,
+        GPUS_NOT_GRANTED,
+        RANKS_LOWERED,
         LAUNCH_NODE_SUSPECTED,
         RESERVATION_LIFTED,
     ];

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::checks::{ALLOCATION_PARTIAL, HOSTS_UNDERUSED, LAUNCH_NODE_SUSPECTED};
+use super::checks::{ALLOCATION_PARTIAL, HOSTS_UNDERUSED, LAUNCH_NODE_SUSPECTED, RANKS_LOWERED};
 use super::{GpusPerRank, Layout, Options, Policy};
 use crate::hosts::{Hosts, SlotsAre, starts_like_a_launch_node};
 use crate::text::counted;
@@ -52,6 +52,11 @@ pub(super) fn decide(
     let wanted = options.ranks.map_or(total, u64::from);
     limits::enforce(wanted, limits::RANKS, "ranks")?;
     let is_free = !typed && options.ranks_per_node.is_none() && !is_horovod;
+    if is_free && options.ranks.is_none() {
+        findings.extend(
+            layouts.iter().zip(&defaults).find_map(|(layout, &ranks)| lowered_ranks(layout, ranks, options)),
+        );
+    }
     // Dealing out every GPU is only possible if the layout is made for the ranks that a host really has.
     if is_free
         && options.ranks.is_some()
@@ -107,6 +112,17 @@ fn default_ranks(layout: &Layout, options: &Options) -> Result<u32> {
     let is_constrained = options.cores_per_rank.is_some() || options.ranks.is_some();
     let fitting = (cores.len() as u32 / options.cores_per_rank.unwrap_or(1)).max(1);
     Ok(if is_constrained { natural.min(fitting) } else { natural })
+}
+
+fn lowered_ranks(layout: &Layout, ranks: u32, options: &Options) -> Option<Finding> {
+    let width = options.cores_per_rank?;
+    let has_gpus = !layout.node.gpus().is_empty() && options.gpus_per_rank != Some(GpusPerRank::Count(0));
+    let usual = default_ranks(layout, &Options { cores_per_rank: None, ..options.clone() }).ok()?;
+    (has_gpus && ranks < usual).then(|| {
+        let (cores, ranks) = (layout.open_cores().len(), counted(ranks, "rank"));
+        RANKS_LOWERED
+            .finding(format!("a host's {cores} cores hold {ranks} of {width} cores, not the usual {usual}"))
+    })
 }
 
 fn too_few_slots(wanted: u64, total: u64, room: &[u32]) -> Error {

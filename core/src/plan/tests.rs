@@ -202,3 +202,64 @@ fn horovods_poor_splits_are_written_with_a_warning_and_broken_ones_refused() {
         assert!(horovod(node, hosts).unwrap_err().message().contains(cause), "{cause}");
     }
 }
+
+#[test]
+fn ranks_that_are_too_wide_for_their_locality_keep_their_own_cores() {
+    let has_own = |plan: &Plan| {
+        column(plan, |rank| {
+            rank.cpus().intersection(&rank.layout().node.gpu(rank.gpus()[0]).unwrap().cpus).len().to_string()
+        })
+    };
+    let frontier = plan("frontier", "n", |options| options.cores_per_rank = Some(14));
+    assert_eq!(has_own(&frontier), "14 14 14 14");
+    let dgx = plan("dgx-a100", "n", |options| {
+        (options.cores_per_rank, options.locality) = (Some(32), Locality::Socket)
+    });
+    assert_eq!(has_own(&dgx), "0 0 16 16");
+}
+
+#[test]
+fn a_width_that_costs_ranks_draws_a_warning() {
+    let is_lowered = |width, ranks_per_node| {
+        let plan = plan("summit", "n", |options| {
+            (options.cores_per_rank, options.ranks_per_node) = (Some(width), ranks_per_node)
+        });
+        plan.findings().iter().any(|finding| finding.check == "ranks-lowered")
+    };
+    assert_eq!([is_lowered(7, None), is_lowered(8, None), is_lowered(8, Some(5))], [false, true, false]);
+}
+
+#[test]
+fn gpus_that_the_job_lacks_draw_a_warning() {
+    let warning = |node: Node, granted: &str| {
+        let variables = [("SLURM_JOB_NODELIST", "n1"), ("SLURM_GPUS_ON_NODE", granted)].into_iter().collect();
+        let hosts = Hosts::of_allocation(&variables, &|_| unreachable!()).unwrap().unwrap();
+        let plan = Plan::new(&node.into(), hosts, &Options::default()).unwrap();
+        plan.findings()
+            .iter()
+            .find(|finding| finding.check == "gpus-not-granted")
+            .map(|finding| finding.message.clone())
+    };
+    let node = Node::named("perlmutter").unwrap();
+    assert_eq!(warning(node.clone(), "4"), None);
+    assert_eq!(
+        warning(node.clone(), "2").unwrap(),
+        "the plan uses 4 GPUs a host, but SLURM_GPUS_ON_NODE is 2"
+    );
+    let mut masked = node.description().clone();
+    masked.visible_gpus = Some(vec![crate::node::GpuIndex(2)]);
+    assert!(warning(Node::new(masked).unwrap(), "4").unwrap().contains("GPUs 0-1,3, which a mask hid"));
+}
+
+#[test]
+fn logical_numbers_are_refused_where_cpus_are_unknown() {
+    let matrix = "\tGPU0\tGPU1\tCPU Affinity\nGPU0\t X \tSYS\t4-7\nGPU1\tSYS\t X \t12-15\n";
+    let plan =
+        Plan::new(&Node::parse(matrix).unwrap().into(), Hosts::parse("n").unwrap(), &Options::default())
+            .unwrap();
+    let refusal = |format| {
+        let launch = crate::launcher::Launcher::named(format).unwrap().express(&plan, &Default::default());
+        launch.err().is_some_and(|error| error.message().contains("logical numbers are not known"))
+    };
+    assert_eq!(["erf", "openmpi", "slurm"].map(refusal), [true, true, false]);
+}

@@ -71,13 +71,28 @@ const SETTINGS_MODEL: &str =
 
 const AS_OS_NUMBERS: Rival = Rival {
     numbering: Numbering::Os,
+    smt: None,
     name: "OS CPU numbers, though it has logical indexing",
     fix: "if so, start it with `cpu_index_using: physical`",
 };
 const AS_LOGICAL_NUMBERS: Rival = Rival {
     numbering: Numbering::Threads,
+    smt: None,
     name: "logical CPU numbers, though it has physical indexing",
     fix: "if so, write `cpu_index_using: logical`",
+};
+
+const AT_SMT_1: Rival = Rival {
+    numbering: Numbering::Threads,
+    smt: Some(1),
+    name: "the numbers of SMT level 1",
+    fix: "if so, submit it with `-alloc_flags smt1`, and check it with `--smt 1`",
+};
+const AT_SMT_2: Rival = Rival {
+    numbering: Numbering::Threads,
+    smt: Some(2),
+    name: "the numbers of SMT level 2",
+    fix: "if so, submit it with `-alloc_flags smt2`, and check it with `--smt 2`",
 };
 
 const KEYS: [&str; 9] = [
@@ -359,7 +374,8 @@ impl<'t> Erf<'t, '_, '_> {
         // Beside lines that name their GPUs, `gpu: *` gives a rank them all.
         self.reading.ranks_choose_gpus &= !self.names_gpus;
         let is_logical = self.numbering == Numbering::Threads;
-        self.reading.rivals = if is_logical { &[AS_OS_NUMBERS] } else { &[AS_LOGICAL_NUMBERS] };
+        self.reading.rivals =
+            if is_logical { &[AS_OS_NUMBERS, AT_SMT_1, AT_SMT_2] } else { &[AS_LOGICAL_NUMBERS] };
         if let Some((line, first)) = self.after_reserved.filter(|_| is_logical && !self.rules_out_os_numbers)
         {
             let check = Check { severity: Severity::Note, fix: AS_OS_NUMBERS.fix, ..NUMBERING_SUSPECT };

@@ -52,11 +52,13 @@ const LIST_BYTES: usize = 64;
 const RIVALS: [Rival; 2] = [
     Rival {
         numbering: Numbering::Threads,
+        smt: None,
         name: "the numbers of hardware threads, though Open MPI counts cores",
         fix: "if so, start it with `--use-hwthread-cpus`, and check it with `--slots hwthreads`",
     },
     Rival {
         numbering: Numbering::Os,
+        smt: None,
         name: "OS CPU numbers, though Open MPI counts logically",
         fix: "if so, `--slots physical-hwthreads --format openmpi` converts it",
     },

@@ -4,7 +4,7 @@ use super::numbers::{Numbering, Resolved};
 use super::{GpuChoice, Options, gpu_choice};
 use crate::Severity::{self, Note, Warning};
 use crate::checks::Check;
-use crate::hosts::validate_name;
+use crate::hosts::{spelt_twice, validate_name};
 use crate::node::{Cluster, GpuIndex};
 use crate::plan::checks::{CORE_SHARED, CPU_ABSENT, RANK_FAR_FROM_GPU};
 use crate::plan::roster::{self, Entry, Roster, with_caveats};
@@ -60,6 +60,7 @@ pub(super) const CHECKS: [Check; 6] =
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rival {
     pub(super) numbering: Numbering,
+    pub(super) smt: Option<u32>,
     /// Such as "OS CPU numbers".
     pub(super) name: &'static str,
     pub(super) fix: &'static str,
@@ -268,8 +269,8 @@ impl<'a> Reading<'a> {
         plan.relative_hosts = !self.indexes.is_empty();
         plan.host_source = self.options.hosts.as_ref().map_or(title, |hosts| &hosts.source).to_owned();
         plan.placed_by = Some(title.to_owned());
-        plan.findings =
-            with_caveats(self.tally.findings("rank").into_iter().chain(assumption).collect(), &plan);
+        let remarks = assumption.into_iter().chain(spelt_twice(&plan.host_names));
+        plan.findings = with_caveats(self.tally.findings("rank").into_iter().chain(remarks).collect(), &plan);
         Ok(Found { plan, rivals: self.rivals, gpus_are_assumed })
     }
 

@@ -79,7 +79,7 @@ fn erf_faults_are_found_on_their_lines() {
         (vec![allow, &set(0, "cpu: {0-7}"), &set(1, "cpu: {4-11}")], "cpus-shared@3"),
         (vec![&set(0, "cpu: {0-7}"), &set(1, "cpu: {4-11}")], "erf-sets-overlap@2 cpus-shared@2"),
         (vec![&set(0, "cpu: {0}; gpu: 0"), &set(1, "cpu: {4}; gpu: 0")], "erf-sets-overlap@2"),
-        (vec![&set(0, "cpu: {0-1}"), &set(1, "cpu: {2-3}")], "core-shared@2"),
+        (vec![&set(0, "cpu: {0-1}"), &set(1, "cpu: {2-3}")], "core-shared@2 cpu-numbering-suspect@2"),
         (vec![&set(0, "cpu: {0}; gpu: {3}")], "rank-far-from-gpu@1"),
         (vec![&set(0, "cpu: {0}; gpu: {6}")], "gpu-absent@1"),
         (vec![physical, &set(0, "cpu: {80-84,172}")], "cpu-reserved@2"),
@@ -305,4 +305,30 @@ fn a_file_with_several_programs_is_audited_but_not_converted() {
         crate::launcher::Launcher::named("erf").unwrap().express(&plan, &Default::default()).is_ok()
     };
     assert!(converts("app 0: ./ocean\n") && !converts("app 0: ./ocean\napp 1: ./atmosphere\n"));
+}
+
+#[test]
+fn a_file_for_a_lower_smt_level_is_suspected() {
+    for smt in [1, 2] {
+        let plan = try_plan("summit", "a", |options| options.smt = Some(smt)).unwrap();
+        let file = Launcher::named("erf").unwrap().express(&plan, &Settings::default()).unwrap().text();
+        let hint = format!("check it with `--smt {smt}`");
+        assert!(on_summit(&file, |_| {}).findings().iter().any(|finding| finding.hint.ends_with(&hint)));
+    }
+}
+
+#[test]
+fn a_typographic_dash_is_named() {
+    for command in ["jsrun -n6 \u{2013}c7 ./a", "jsrun \u{2014}nrs 6 ./a"] {
+        let error = read_on(Node::named("summit").unwrap(), command, |_| {}).unwrap_err();
+        assert!(error.message().contains("typographic dash"), "{error}");
+    }
+}
+
+#[test]
+fn a_host_in_two_spellings_draws_a_warning() {
+    for other in ["N1", "n1.example"] {
+        let plan = on_summit(&format!("rank 0={other} slot=0\nrank 1=n1 slot=0\n"), |_| {});
+        assert!(plan.findings().iter().any(|finding| finding.check == "host-spelt-twice"), "{other}");
+    }
 }

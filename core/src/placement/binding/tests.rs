@@ -210,3 +210,11 @@ fn ranks_that_see_different_hosts_do_not_plan() {
         "--ranks-per-node",
     );
 }
+
+#[test]
+fn a_mask_that_names_no_gpu_of_the_node_is_refused() {
+    for mask in ["GPU-aa,GPU-bb", "4,5"] {
+        let variables = format!("{} CUDA_VISIBLE_DEVICES={mask}", mpirun(1, 1));
+        assert_refused(on_the_spot(NODE, &variables), "has no such GPU", "--gpus-per-rank 0");
+    }
+}

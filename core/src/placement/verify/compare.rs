@@ -46,6 +46,13 @@ pub(super) fn compare(mut survey: Survey<'_>, plan: &Plan) -> Result<Verificatio
             survey.verdicts.as_planned.push(planned.number());
         }
     }
+    if let Some(started) = survey.observed.world_size.filter(|&started| started > plan.rank_count())
+        && survey.verdicts.unplanned.is_empty()
+    {
+        survey.tally.add(&RANK_UNPLANNED, (), Spot { rank: None, line: None }, || {
+            format!("the launcher states {started} ranks, but the plan has {}", plan.rank_count())
+        });
+    }
     survey.find_overlapping(&seen.seating, |rank| is_disturbed[rank.host_position as usize]);
     seen.seating.audit_seats(&mut survey.tally, |fault, rank| {
         matches!(fault, Fault::Shared { .. } | Fault::Split { .. })

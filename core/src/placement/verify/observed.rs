@@ -6,8 +6,10 @@ use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use super::checks::LINE_UNREADABLE;
+use crate::env::{GpuMask, HIP, ROCR};
 use crate::hosts::{Names, validate_name};
-use crate::node::{GpuIndex, Node};
+use crate::node::{GpuIndex, GpuVendor, Node};
+use crate::placement::gpus::in_full;
 use crate::placement::observation::{Observation, SCHEMA};
 use crate::placement::variables::gpu_numbered;
 use crate::plan::tally::{Spot, Tally};
@@ -52,12 +54,15 @@ pub(super) struct State {
     pub(super) memory_nodes: Option<Vec<u32>>,
     gpus: Option<Vec<String>>,
     gpu_variable: Option<String>,
+    gpu_masks: Vec<String>,
 }
 
 impl State {
     /// The GPUs that the rank sees, in its own order; `None` if it names one that the node's description does not.
     pub(super) fn gpus_on(&self, node: &Node) -> Option<Vec<GpuIndex>> {
-        let Some(items) = &self.gpus else { return Some(node.gpus().iter().map(|gpu| gpu.index).collect()) };
+        let Some(items) = self.mask_for(node.gpu_vendor()) else {
+            return Some(node.gpus().iter().map(|gpu| gpu.index).collect());
+        };
         let index = |item: &str| {
             let is_named = |uuid: &Option<String>| uuid.as_ref().is_some_and(|uuid| uuid.starts_with(item));
             let named = node
@@ -72,10 +77,26 @@ impl State {
         items.map(index).collect()
     }
 
+    /// The items of the mask that this maker's GPUs obey.
+    fn mask_for(&self, vendor: Option<GpuVendor>) -> Option<Vec<String>> {
+        if self.gpu_masks.is_empty() {
+            let is_for_amd = matches!(self.gpu_variable.as_deref(), Some(ROCR | HIP));
+            return self.gpus.clone().filter(|_| !(is_for_amd && vendor == Some(GpuVendor::Nvidia)));
+        }
+        let variables = self.gpu_masks.iter().filter_map(|mask| mask.split_once('=')).collect();
+        Some(GpuMask::for_vendor(&variables, vendor)?.gpus.iter().map(in_full).collect())
+    }
+
     /// About what it takes in memory, which can be many times its line.
     fn bytes(&self) -> usize {
         let cpus = self.cpus.iter().last().map_or(0, |cpu| cpu.number() as usize / 8);
-        let gpus: usize = self.gpus.iter().flatten().map(|item| size_of::<String>() + item.len()).sum();
+        let gpus: usize = self
+            .gpus
+            .iter()
+            .flatten()
+            .chain(&self.gpu_masks)
+            .map(|item| size_of::<String>() + item.len())
+            .sum();
         size_of::<Self>() + cpus + gpus + self.memory_nodes.as_deref().map_or(0, size_of_val)
     }
 
@@ -134,7 +155,8 @@ impl Observed {
     }
 
     fn record(&mut self, observation: Observation, line: u32) -> Result<()> {
-        let Observation { host, rank, world_size, cpus, memory_nodes, gpus, gpu_variable, .. } = observation;
+        let Observation { host, rank, world_size, cpus, memory_nodes, gpus, gpu_variable, gpu_masks, .. } =
+            observation;
         let stated = rank.map_or(0, |rank| u64::from(rank) + 1).max(world_size.unwrap_or(0).into());
         limits::enforce(stated.max(self.sightings.len() as u64 + 1), limits::RANKS, "ranks")?;
         limits::enforce(gpus.as_ref().map_or(0, Vec::len) as u64, limits::GPUS, "GPUs a node")?;
@@ -144,7 +166,7 @@ impl Observed {
             self.hosts.len() as u32 - 1
         });
         limits::enforce(self.hosts.len() as u64, limits::HOSTS, "hosts")?;
-        let state = State { cpus, memory_nodes, gpus, gpu_variable };
+        let state = State { cpus, memory_nodes, gpus, gpu_variable, gpu_masks };
         let state = *self.state_ids.entry(Arc::new(state)).or_insert_with_key(|state| {
             self.state_bytes += state.bytes();
             self.states.push(state.clone());
@@ -187,8 +209,9 @@ fn require_version(from_mark: &str) -> Result<()> {
 
 fn observation(json: &str) -> Result<Observation> {
     limits::enforce(json.len() as u64, limits::ITEM_BYTES, "bytes in a whereami line")?;
-    let observation: Observation =
-        serde_json::from_str(json).map_err(|error| Error::from_json(&error, "whereami line"))?;
+    // A terminal's copy breaks long lines.
+    let observation: Observation = serde_json::from_str(&json.replace('\n', ""))
+        .map_err(|error| Error::from_json(&error, "whereami line"))?;
     validate_name(&observation.host)?;
     Ok(observation)
 }

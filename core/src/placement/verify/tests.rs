@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::hosts::Hosts;
 use crate::node::Node;
-use crate::placement::Observation;
+use crate::placement::{Observation, Worker};
 use crate::plan::tests::plan;
 use crate::plan::{GpuVisibility, Options};
 
@@ -209,4 +209,35 @@ fn output_without_usable_lines_is_refused() {
             .unwrap_err();
         assert!(error.message().contains(cause), "{error}");
     }
+}
+
+#[test]
+fn masks_count_as_the_maker_of_the_gpus_reads_them() {
+    let outcome = |node: &str, names: &[&str]| {
+        let plan = plan(node, "n", |options| options.ranks = Some(2));
+        let output = launch(&plan, |rank, observation| {
+            let variables = names.iter().map(|name| (format!("{name}_VISIBLE_DEVICES"), rank.to_string()));
+            let seen =
+                Worker::new("n".to_owned(), variables.collect(), observation.cpus.clone()).observation(None);
+            *observation = Observation { rank: Some(rank), ..seen };
+        });
+        outcomes(&verify(&plan, &output))
+    };
+    assert_eq!(outcome("summit", &["ROCR"]), json!({"other_gpus": "0-1"}));
+    assert_eq!(outcome("summit", &["ROCR", "CUDA"]), json!({"as_planned": "0-1"}));
+    assert_eq!(outcome("frontier", &["ROCR"]), json!({"as_planned": "0-1"}));
+    assert_eq!(outcome("frontier", &["ROCR", "CUDA"]), json!({"as_planned": "0", "other_gpus": "1"}));
+}
+
+#[test]
+fn a_launch_that_is_larger_than_the_plan_is_an_error() {
+    let verification = verify(&job(), &launch(&job(), |_, observation| observation.world_size = Some(8)));
+    assert_eq!(verification.findings()[0].message, "the launcher states 8 ranks, but the plan has 6");
+}
+
+#[test]
+fn lines_that_a_terminal_broke_are_joined() {
+    let output: String =
+        launch(&job(), |_, _| {}).lines().map(|line| format!("{}\n{}\n", &line[..80], &line[80..])).collect();
+    assert_eq!(outcomes(&verify(&job(), &output)), json!({"as_planned": "0-5"}));
 }

@@ -75,12 +75,18 @@ const FLAGS: &[(char, &str)] = &[
     ('S', "save_resources"),
 ];
 
+/// What word processors and mail programs make of `-` and `--`.
+const LONG_DASHES: [char; 4] = ['\u{2011}', '\u{2013}', '\u{2014}', '\u{2212}'];
+
 /// What follows the word `jsrun` on a line that runs it.
 pub(super) fn flags_of(line: &str) -> Option<&str> {
     let (before, flags) = line.split_once("jsrun").filter(|_| !line.starts_with('#'))?;
     let is_word = (before.is_empty() || before.ends_with([' ', '\t', '/'])) && flags.starts_with([' ', '\t']);
     let is_printed = before.split_whitespace().any(|word| word == "echo") && !is_prompt(line);
-    (is_word && !is_printed && flags.trim_start().starts_with(['-', '\\', '$'])).then_some(flags)
+    (is_word
+        && !is_printed
+        && flags.trim_start().starts_with(|c| "-\\$".contains(c) || LONG_DASHES.contains(&c)))
+    .then_some(flags)
 }
 
 fn positive(value: &str) -> Parsed<u32> {
@@ -150,6 +156,13 @@ impl Command {
         while let Some(word) = words.next() {
             let (letter, attached) = match (word.strip_prefix("--"), word.strip_prefix('-')) {
                 (Some(""), _) => break,
+                (_, None) if word.starts_with(LONG_DASHES) => {
+                    return Err(Error::new(format!(
+                        "{} starts with a typographic dash, so jsrun takes it for the program",
+                        quoted(&word)
+                    ))
+                    .with_hint("type each `-` anew"));
+                }
                 (_, None) if flags.trim_start().starts_with('$') => return Err(unexpanded(&word)),
                 (_, None) => {
                     self.unexpanded_program = word.starts_with('$').then_some(word);
