@@ -19,6 +19,8 @@ enum Place {
     LoginArgument,
     /// `set NAME VALUE`, if the name is a secret's.
     Setting,
+    /// What is printed into a program that reads its password there.
+    Piped,
 }
 
 fn place(program: &str) -> Option<Place> {
@@ -33,7 +35,8 @@ fn place(program: &str) -> Option<Place> {
         "docker" | "podman" | "podman-hpc" | "buildah" | "skopeo" | "nerdctl" | "oras" | "helm"
         | "apptainer" | "singularity" | "az" | "oc" => Place::LoginOption,
         "wandb" | "vault" => Place::LoginArgument,
-        "aws" | "npm" => Place::Setting,
+        "aws" | "npm" | "setenv" => Place::Setting,
+        "echo" | "printf" => Place::Piped,
         _ => return None,
     })
 }
@@ -72,7 +75,12 @@ pub(super) fn within(text: &str) -> Vec<(Range<usize>, Secrecy)> {
             Place::Attached(name) => option(&[name]).filter(|_| word != name || !is_whole),
             Place::LoginOption if is_login => option(&["-p"]),
             Place::LoginArgument if is_login && !word.starts_with('-') => Some(argument(text, start)),
-            Place::Setting if is_whole && super::secrecy_of_name(word).is_some() => Some(argument(text, end)),
+            Place::Setting if is_whole && super::secrecy_of_name(word).is_some() => {
+                Some(argument(text, end)).filter(|value| super::by_name(word, &text[value.clone()]).is_some())
+            }
+            Place::Piped if !word.starts_with('-') && feeds_a_login(&bytes[end..]) => {
+                Some(argument(text, start))
+            }
             _ => None,
         };
         is_login |= word == "login";
@@ -85,6 +93,16 @@ pub(super) fn within(text: &str) -> Vec<(Range<usize>, Secrecy)> {
         }));
     }
     found
+}
+
+fn feeds_a_login(rest: &[u8]) -> bool {
+    const MOST_BYTES: usize = 512;
+    let rest = &rest[..rest.len().min(MOST_BYTES)];
+    let pipeline = &rest[..memchr::memchr2(b';', b'\n', rest).unwrap_or(rest.len())];
+    let reader = &pipeline[memchr::memchr(b'|', pipeline).unwrap_or(pipeline.len())..];
+    ["--password-stdin", "--with-token"]
+        .iter()
+        .any(|option| memchr::memmem::find(reader, option.as_bytes()).is_some())
 }
 
 fn ends_command(gap: &str) -> bool {

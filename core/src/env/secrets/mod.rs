@@ -9,11 +9,11 @@ use std::ops::Range;
 /// What stands in for a secret.
 pub(super) const MASK: &str = "***";
 
-const SECRET_WORDS: [&str; 6] = ["TOKEN", "SECRET", "JWT", "APIKEY", "PASSPHRASE", "AUTHTOKEN"];
+const SECRET_WORDS: [&str; 7] = ["SSHPASS", "TOKEN", "SECRET", "JWT", "APIKEY", "PASSPHRASE", "AUTHTOKEN"];
 const KINDS_OF_KEY: [&str; 4] = ["API", "ACCESS", "PRIVATE", "SECRET"];
 /// Last words of names that often, but not surely, hold a secret.
-const DOUBTFUL_WORDS: [&str; 9] =
-    ["KEY", "PASS", "PWD", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "CREDENTIAL", "CREDENTIALS"];
+const DOUBTFUL_WORDS: [&str; 10] =
+    ["KEY", "PASS", "PW", "PWD", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "CREDENTIAL", "CREDENTIALS"];
 /// Keys that a launcher makes for one job. They are masked, but there is nothing to rotate.
 const JOB_KEYS: [&str; 3] =
     ["OMPI_MCA_orte_precondition_transports", "OMPI_MCA_opa_precondition_transports", "PMI_SHARED_SECRET"];
@@ -90,7 +90,7 @@ fn secrecy_of_name(name: &str) -> Option<Secrecy> {
         Some(if is_model_token { Secrecy::Doubtful } else { Secrecy::Certain })
     } else {
         let is_doubtful = ((!before.is_empty() || name.starts_with("--")) && is_any(last, &DOUBTFUL_WORDS))
-            || ["TOKEN", "SECRET", "APIKEY", "ACCESSKEY"].iter().any(|end| ends_with(last, end));
+            || ["TOKEN", "SECRET", "SECRETS", "APIKEY", "ACCESSKEY"].iter().any(|end| ends_with(last, end));
         is_doubtful.then_some(Secrecy::Doubtful)
     }
 }
@@ -133,6 +133,8 @@ pub(super) fn within(text: &str, extent: Extent) -> Vec<(Range<usize>, Secrecy)>
     let mut start = 0;
     while let Some(gap) = text.as_bytes()[start..].iter().position(|&byte| is_word_byte(byte)) {
         start += gap;
+        // The dash of `${NAME:-default}` is no part of the default.
+        start += usize::from(text[..start].ends_with(':') && text[start..].starts_with('-'));
         let length = text[start..].bytes().take_while(|&byte| is_word_byte(byte)).count();
         let (word, after) = text[start..].split_at(length);
         let in_word = token(word, after);
@@ -196,7 +198,7 @@ fn value_after(word: &str, after: &str, extent: Extent) -> Option<(Range<usize>,
     let name = if word == "Bearer" { "TOKEN" } else { word };
     secrecy_of_name(name)?;
     let after_name = after.trim_start_matches(['\\', '"', '\'']).trim_start_matches([' ', '\t']);
-    let is_option = word.starts_with("--") || word == "Bearer";
+    let is_option = word.starts_with('-') || word == "Bearer";
     let is_variable = word.contains('_') && !word.starts_with(|c: char| c.is_ascii_lowercase());
     let value = match after_name.strip_prefix(['=', ':']) {
         // After a secret's name, `:` is also the separator of a list of paths.
@@ -281,6 +283,7 @@ mod tests {
             ("SOURCE", "git+https://me:abc@example.org/a@v1.0", "git+https://me:***@example.org/a@v1.0"),
             ("CUT", "-----BEGIN X-----\nAAAAAAAAAAAAAAAA\nB=1", "***\n\nB=1"),
             ("NOTE", "use hf_MadeUpMadeUp, é", "use ***, é"),
+            ("NOTE", "A=${A:-hf_MadeUpMadeUp}", "A=${A:-***}"),
             (
                 "OMPI_ARGV",
                 "a.py --hf-token abc --api_key=def --lr 3",
@@ -301,6 +304,9 @@ mod tests {
             "wandb login ***;wandb login --relogin --host https://wandb.example.org '***'",
             "git clone https://***@example.org/a",
             "curl -s https://a/b -u me:*** --user=\"me:***\" -ume:***; curl -u ***: a",
+            "setenv HF_TOKEN ***;setenv MAX_TOKEN_LENGTH 512;a.py -password ***",
+            "echo *** | docker login --password-stdin;echo done",
+            "export https_proxy=me:***@proxy.example:3128 IMAGE=a:1@sha256:22ab",
             "get 'https://a/c?sv=2022&sig=***&se=1' https://a?X-Amz-Signature=***",
             "docker login -u me \\\n -p ***;sshpass -p *** ssh -p 22 a;mkdir -p b",
             "mysql -u me -p*** db && aws configure set aws_secret_access_key ***",

@@ -20,6 +20,7 @@ pub(super) fn secret_after(before: &str, word: &str, after: &str) -> Option<(Ran
     let part = match after.as_bytes().first()? {
         b':' if after.starts_with("://") => in_url(word, after),
         b':' | b'"' | b'\'' if word.eq_ignore_ascii_case("Authorization") => in_header(after),
+        b':' => in_bare_login(after),
         b'=' if is_key(before, word) => Some(shifted(value_span(&after[1..], Extent::Word), 1)),
         _ => None,
     };
@@ -47,6 +48,15 @@ fn in_header(after: &str) -> Option<Range<usize>> {
         .find(|scheme| value.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme)))?;
     let start = after.len() - value.len() + scheme.len();
     Some(shifted(value_span(&after[start..], Extent::Word), start))
+}
+
+/// The password of `user:password@host:port`, as proxies are given without a scheme.
+fn in_bare_login(after_user: &str) -> Option<Range<usize>> {
+    const MOST_BYTES: usize = 256;
+    let is_inside = |byte: &u8| byte.is_ascii_graphic() && !b"/\"';".contains(byte);
+    let length = after_user.bytes().take(MOST_BYTES).take_while(is_inside).count();
+    let (password, host) = after_user[..length].rsplit_once('@')?;
+    host.split_once(':')?.1.parse::<u16>().is_ok().then_some(1..password.len())
 }
 
 fn in_url(scheme: &str, after_scheme: &str) -> Option<Range<usize>> {
