@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{data, strings, transports};
+use crate::support::rankplan_reading;
 
 fn read(devices: &str) -> Value {
     transports("--format json", &[], devices).json()
@@ -176,4 +177,24 @@ fn unusable_text_is_refused_with_its_line() {
     ] {
         transports("", &[], text).refused(cause);
     }
+}
+
+#[test]
+fn the_settings_of_every_rank_are_checked() {
+    let dump = "0: NNODES=2\n0: UCX_TLS=rc,sm\n1: NNODES=2\n1: UCX_TLS=sm,self\n";
+    let ran = rankplan_reading("transports --node dgx-a100 --env - --format json", dump);
+    let first = &ran.json()["findings"][0];
+    assert_eq!((ran.status, first["check"].as_str()), (1, Some("ucx-tls-no-network")));
+    assert!(first["message"].as_str().unwrap().ends_with("(rank 1)"), "{first}");
+}
+
+#[test]
+fn a_preset_does_not_rule_an_interface_out() {
+    let ran = rankplan_reading(
+        "transports --node dgx-a100 --env - --format json",
+        "NNODES=2\nUCX_NET_DEVICES=ib0\n",
+    );
+    let document = ran.json();
+    assert_eq!((ran.status, checks(&document)[0]), (0, "ucx-tcp-not-rdma"));
+    assert!(!checks(&document).contains(&"ifname-no-match"));
 }

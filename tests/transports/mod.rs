@@ -118,5 +118,5 @@ fn tcp_alone_on_a_preset_is_slow_and_not_unreachable() {
     let dump = "0: NNODES=2\n0: UCX_TLS=tcp,self,sm,cuda\n1: NNODES=2\n1: UCX_TLS=rc\n";
     let ran = crate::support::rankplan_reading("transports --node dgx-a100 --env - --format json", dump);
     assert_eq!((ran.status, ran.json()["findings"][0]["check"].as_str()), (0, Some("ucx-tcp-not-rdma")));
-    assert!(ran.stderr.contains("the ranks differ in UCX_TLS"), "{ran:?}");
+    assert!(ran.stderr.contains("the ranks differ in their settings"), "{ran:?}");
 }

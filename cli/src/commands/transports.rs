@@ -74,28 +74,30 @@ pub struct Transports {
     output: ReportFlags,
 }
 
+/// Enough for a setting of its own for each rank of a node.
+const MOST_VARIANTS: usize = 63;
+
 impl Transports {
     pub fn run(self) -> Result<Outcome> {
-        let variables = match &self.env {
+        let (variables, variants) = match &self.env {
             Some(path) => {
-                let (variables, differing) = input::parse(path, Variables::parse_with_differences)?;
-                let names: Vec<String> = differing
-                    .into_iter()
-                    .filter(|name| name.starts_with("UCX_") || name.starts_with("NCCL_"))
-                    .collect();
-                if !names.is_empty() {
-                    crate::output::remark(&format!(
-                        "note: the ranks differ in {}, and this is the lowest rank; `rankplan env` shows all",
-                        names.join(", ")
-                    ));
-                }
-                variables
+                input::parse(path, |text| Variables::parse_with_variants(text, &["UCX_", "NCCL_"]))?
             }
-            None => live::variables(),
+            None => (live::variables(), Vec::new()),
         };
-        let devices = self.devices()?;
-        let transports =
-            timing::stage("select", || ucx::Transports::new(&devices, &variables, &self.options()));
+        let (devices, options) = (self.devices()?, self.options());
+        let select = |variables| ucx::Transports::new(&devices, variables, &options);
+        let mut transports = timing::stage("select", || select(&variables));
+        for (whom, variables) in variants.iter().take(MOST_VARIANTS) {
+            transports.add_findings_of(&select(variables), whom);
+        }
+        if !variants.is_empty() {
+            output::remark(&format!(
+                "note: the ranks differ in their settings; the tables are for the lowest rank, and the findings for {} of the {} settings",
+                1 + variants.len().min(MOST_VARIANTS),
+                1 + variants.len()
+            ));
+        }
         match self.output.format {
             Format::Table => self.output.destination.write_text(&transports.to_text())?,
             _ => self.output.show(|| transports.report(), || transports.to_json())?,

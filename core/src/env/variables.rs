@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::secrets::{self, Secrecy};
 use crate::Result;
@@ -68,16 +68,33 @@ fn presence(name: &str) -> (usize, u64) {
 impl Variables {
     /// Reads a dump in any shape. Where it holds several ranks, this is the first of them.
     pub fn parse(dump: &str) -> Result<Self> {
-        Ok(Self::parse_with_differences(dump)?.0)
+        let paste = super::read::Paste::read(&[("", dump)])?;
+        Ok(super::job::Job::all(&paste.dumps)[0].lead().variables.clone())
     }
 
-    /// As [`parse`](Self::parse), with the names of the variables that are not the same on all ranks.
-    pub fn parse_with_differences(dump: &str) -> Result<(Self, Vec<String>)> {
+    /// As [`parse`](Self::parse), and then each group of ranks that has other values for the names with these
+    /// prefixes: who they are, and the variables of one of them.
+    pub fn parse_with_variants(dump: &str, prefixes: &[&str]) -> Result<(Self, Vec<(String, Self)>)> {
         let paste = super::read::Paste::read(&[("", dump)])?;
         let job = super::job::Job::all(&paste.dumps).swap_remove(0);
-        let differing =
-            job.columns.iter().filter(|(_, variants)| variants[0].processes.len() < job.processes.len());
-        Ok((job.lead().variables.clone(), differing.map(|(&name, _)| name.to_owned()).collect()))
+        let mut groups: FxHashMap<Vec<&Setting>, Vec<u32>> = FxHashMap::default();
+        for (process, index) in job.processes.iter().zip(0..) {
+            groups.entry(process.variables.with_prefixes(prefixes)).or_default().push(index);
+        }
+        groups.remove(&job.lead().variables.with_prefixes(prefixes));
+        let mut groups: Vec<Vec<u32>> = groups.into_values().collect();
+        groups.sort();
+        let variant = |group: Vec<u32>| {
+            let variables = job.processes[group[0] as usize].variables.clone();
+            (job.name(group), variables)
+        };
+        Ok((job.lead().variables.clone(), groups.into_iter().map(variant).collect()))
+    }
+
+    fn with_prefixes(&self, prefixes: &[&str]) -> Vec<&Setting> {
+        self.settings()
+            .filter(|setting| prefixes.iter().any(|prefix| setting.name.starts_with(prefix)))
+            .collect()
     }
 
     /// The names must be distinct.

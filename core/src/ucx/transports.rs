@@ -114,6 +114,17 @@ impl Transports {
         &self.findings
     }
 
+    /// Adds what is wrong only under the settings of other ranks, which messages call `whom`.
+    pub fn add_findings_of(&mut self, other: &Self, whom: &str) {
+        let is_new =
+            |found: &&Finding| self.findings.iter().all(|own| !own.message.starts_with(&found.message));
+        let named =
+            |found: &Finding| Finding { message: format!("{} ({whom})", found.message), ..found.clone() };
+        let added: Vec<Finding> = other.findings.iter().filter(is_new).map(named).collect();
+        self.findings.extend(added);
+        self.findings.sort_by_key(|finding| finding.severity);
+    }
+
     /// Every transport on every device, in the order of UCX's table.
     pub fn entries(&self) -> Vec<Entry> {
         let component =

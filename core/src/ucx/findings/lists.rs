@@ -45,6 +45,7 @@ pub(super) fn findings(case: &Case) -> Vec<Finding> {
                     let message = format!("{} in {} names nothing: {cause}", quoted(item), list.variable);
                     own.push(shared("ucx-syntax").finding(message).with_hint(hint));
                 }
+                None if list.variable == Kind::Network.variable() && case.may_be_an_interface(item) => {}
                 None => absent.push(item.as_str()),
             }
         }

@@ -157,12 +157,20 @@ fn unreachable(case: &Case) -> Option<Finding> {
     }
     let allows_tcp = case.those(|it| it.transport == "tcp").any(|(_, mark)| mark.transport == Use::Data);
     let leaves_rdma_off = case.those(reaches_out).all(|(_, mark)| mark.transport != Use::Data);
-    if allows_tcp && leaves_rdma_off && !case.lists_interfaces() {
+    let names_an_interface = case
+        .transports
+        .settings
+        .devices(Kind::Network)
+        .items
+        .iter()
+        .any(|item| case.may_be_an_interface(item));
+    if allows_tcp && (leaves_rdma_off || names_an_interface) && !case.lists_interfaces() {
         let message = |cause: &str| {
             format!("with {cause}, traffic to other nodes can only go over TCP, though the node has RDMA")
         };
         let finding = case.blaming(TCP_FOR_RDMA, case.those(reaches_out), message);
-        return Some(finding.with_hint("let UCX_TLS enable `rc`").with_severity(case.between_nodes(Warning)));
+        let finding = if leaves_rdma_off { finding.with_hint("let UCX_TLS enable `rc`") } else { finding };
+        return Some(finding.with_severity(case.between_nodes(Warning)));
     }
     let mut finding = case.blaming(check, case.those(reaches_out), |cause| {
         format!("with {cause}, no rank can reach another node")

@@ -142,6 +142,13 @@ fn doubts(case: &Case) -> Vec<String> {
 }
 
 impl Case<'_> {
+    /// Whether a device's name may be that of an interface which the description leaves out.
+    pub(super) fn may_be_an_interface(&self, name: &str) -> bool {
+        let is_like_one =
+            ["ib", "en", "eth", "em", "bond", "hsn", "net"].iter().any(|start| name.starts_with(start));
+        is_like_one && !name.contains(':') && !self.lists_interfaces()
+    }
+
     /// Whether the interfaces are known at all. Presets list adapters only.
     pub(super) fn lists_interfaces(&self) -> bool {
         let devices = &self.transports.devices;
