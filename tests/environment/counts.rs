@@ -69,3 +69,9 @@ fn timings_name_each_stage() {
     });
     assert_eq!(stages.collect::<Vec<_>>(), ["read", "parse", "diagnose", "render", "write", "rankplan"]);
 }
+
+#[test]
+fn a_distributed_job_of_unknown_size_is_not_one_node() {
+    rankplan_reading("count nodes -", "NNODES=1:4\n").refused("not one count of nodes");
+    rankplan_reading("count nodes -", "FLUX_URI=local:///tmp/flux/local-0\n").refused("Flux instance");
+}

@@ -110,3 +110,37 @@ fn a_check_is_reported_once_with_every_rank() {
     assert!(findings[0]["message"].as_str().unwrap().ends_with("(ranks 0-49)"), "{findings}");
     assert_eq!(findings[0]["line"], 2);
 }
+
+#[test]
+fn text_that_only_looks_like_a_setting_is_not_judged() {
+    let cases = [
+        "MASTER_PORT=29500|Traceback (most recent call last):|  File \"a.py\", line 2, in <module>|    MASTER_PORT = port + 1|OSError: no",
+        "NNODES=2|12:00 E   File \"a.py\", line 2, in f|12:00 E     os.environ[\"MASTER_ADDR\"] = \"localhost\"",
+        "NNODES=2|a.py:7: UserWarning: old|  MASTER_PORT = base + 1",
+        "NNODES=2|--> 12 MASTER_PORT = find_free_port()",
+        "NNODES=2|I tried:|- NCCL_IB_DISABLE=1 (no change)|- NCCL_P2P_DISABLE=1 (same)",
+        "env:|- name: NCCL_SOCKET_IFNAME|  value: &nic eth0|- name: GLOO_SOCKET_IFNAME|  value: *nic",
+        // An elastic restart picks a new port.
+        "0: RANK=0|0: TORCHELASTIC_RESTART_COUNT=0|0: MASTER_PORT=10001|0: RANK=0|0: TORCHELASTIC_RESTART_COUNT=1|0: MASTER_PORT=10002",
+    ];
+    assert_finds("", &cases.map(|case| (case, &[][..])));
+}
+
+#[test]
+fn dshbak_headers_tell_hosts_apart() {
+    let block = |host: &str| format!("----------------|{host}|----------------|NNODES=2|NODE_RANK=0");
+    assert_finds("", &[(&format!("{}|{}", block("gpu01"), block("gpu02")), &["rank-duplicate"])]);
+}
+
+#[test]
+fn lists_that_leave_transports_out_are_judged() {
+    assert_finds(
+        "",
+        &[
+            ("NNODES=2|UCX_TLS=self,sm,all", &["ucx-tls-no-network"]),
+            ("NNODES=2|UCX_TLS=^ib,tcp", &["ucx-tls-no-network"]),
+            ("CUDA_VISIBLE_DEVICES=0|UCX_TLS=^cuda_copy", &["ucx-tls-no-cuda"]),
+            ("NNODES=2|CUDA_VISIBLE_DEVICES=0|UCX_TLS=^ib,cuda", &[]),
+        ],
+    );
+}

@@ -131,3 +131,86 @@ fn a_pod_is_judged_by_the_container_that_runs_the_job() {
         ],
     );
 }
+
+#[test]
+fn variables_reach_the_ranks_by_every_way() {
+    assert_scripts_give(
+        LOOPBACK,
+        &[
+            "srun bash -c 'export MASTER_ADDR=localhost; python a.py'",
+            "srun bash -c \"|  export MASTER_ADDR=localhost|  python a.py|\"",
+            "srun sh -c 'MASTER_ADDR=localhost python a.py'",
+            "#SBATCH --export=ALL,MASTER_ADDR=localhost|srun a",
+            "srun apptainer exec --env NCCL_DEBUG=INFO,MASTER_ADDR=localhost a.sif a",
+            "MASTER_ADDR=localhost|export MASTER_ADDR|srun a",
+            "set -a|MASTER_ADDR=localhost|srun a",
+            "export MASTER_ADDR=n1|MASTER_ADDR=localhost|srun a",
+            "MASTER_ADDR=localhost|srun a --master $MASTER_ADDR",
+        ],
+    );
+    assert_finds(
+        "",
+        &[
+            ("#PBS -l nodes=2 -l walltime=1:00|#PBS -v A=b,MASTER_ADDR=localhost|mpirun a", LOOPBACK),
+            ("#BSUB -nnodes 2|#BSUB -env \"all, MASTER_ADDR=localhost\"|jsrun -n2 a", LOOPBACK),
+        ],
+    );
+    assert_scripts_give(
+        &["ompi-if-conflict"],
+        &["mpirun --mca btl_tcp_if_include ib0 --mca btl_tcp_if_exclude lo a"],
+    );
+    assert_scripts_give(&["script-not-exported"], &["MASTER_ADDR=localhost|srun a"]);
+    assert_scripts_give(
+        &[],
+        &[
+            "srun bash -c 'if [ -z \"$A\" ]; then export MASTER_ADDR=localhost; fi; a'",
+            "srun bash -c \"export MASTER_PORT=\\$PORT; a\"",
+            "srun apptainer exec --env=NCCL_SOCKET_IFNAME=ib0,NCCL_DEBUG=INFO a.sif a",
+        ],
+    );
+}
+
+#[test]
+fn a_launch_on_one_node_gets_no_checks_between_nodes() {
+    let cases = [
+        "#BSUB -nnodes 4|export MASTER_ADDR=localhost|jsrun -n1 -c42 a",
+        "#SBATCH -N 2|export MASTER_ADDR=localhost|mpirun -np 4 -H localhost:4 a",
+        "#PBS -l place=pack:excl|#PBS -l select=4:ncpus=1|export MASTER_ADDR=localhost|mpiexec -n 4 a",
+        "SLURM_JOB_NUM_NODES=4|OMPI_COMM_WORLD_RANK=0|OMPI_COMM_WORLD_SIZE=4|OMPI_COMM_WORLD_LOCAL_SIZE=4|UCX_TLS=sm,self",
+    ];
+    assert_finds("", &cases.map(|case| (case, &[][..])));
+}
+
+#[test]
+fn the_numbers_on_a_launch_line_count() {
+    let world_size = |launch: &str| {
+        report_of("", &format!("#SBATCH -N 2 --ntasks-per-node=4\n{launch}"))["world_size"].clone()
+    };
+    let launches = [
+        "mpirun -np 2 ./a",
+        "mpirun --map-by ppr:1:node ./a",
+        "mpirun ./a -n 3",
+        "mpirun -np $SLURM_NTASKS ./a",
+    ];
+    assert_eq!(launches.map(world_size), [json!(2), json!(null), json!(8), json!(8)]);
+    let torchrun = "srun --ntasks-per-node=1 torchrun";
+    assert_scripts_give(&["node-count-conflict"], &[&format!("{torchrun} --nnodes 8 a.py")]);
+    assert_scripts_give(&["rank-duplicate"], &[&format!("{torchrun} --nnodes 2 --node_rank 0 a.py")]);
+    assert_scripts_give(
+        &["local-rank-no-gpu"],
+        &[&format!("export CUDA_VISIBLE_DEVICES=0,1|{torchrun} --nnodes 2 --nproc_per_node=4 a.py")],
+    );
+    assert_scripts_give(&[], &[&format!("{torchrun} --nnodes 2 --node_rank 0 --rdzv_backend c10d a.py")]);
+}
+
+#[test]
+fn a_secret_in_a_command_is_reported() {
+    assert_scripts_give(
+        &["secret-present"],
+        &[
+            "huggingface-cli login --token hf_MadeUpMadeUp|srun a",
+            "export HF_TOKEN=${HF_TOKEN:-hf_MadeUpMadeUp}|srun a",
+        ],
+    );
+    assert_scripts_give(&[], &["huggingface-cli login --token $HF_TOKEN|srun a"]);
+}

@@ -4,7 +4,7 @@ use super::gpu_mask::GpuMask;
 use super::job::Job;
 use super::size::{Evidence, LOWER_BOUND, Size};
 use super::{Dumps, Variables};
-use crate::text::counted;
+use crate::text::{counted, quoted};
 use crate::{Error, Result};
 
 const HOST_FILES: [&str; 5] =
@@ -46,6 +46,10 @@ impl Dumps {
         {
             return Ok(Count::of(nodes));
         }
+        if let Some(stated) = variables.get("NNODES").filter(|value| !value.trim().is_empty()) {
+            return Err(Error::new(format!("NNODES is {}, which is not one count of nodes", quoted(stated)))
+                .with_hint("set it to a positive integer, or unset it"));
+        }
         let Some(world) = size.ranks.first() else {
             return match variables.first_set(&HOST_FILES) {
                 Some(name) => {
@@ -55,6 +59,10 @@ impl Dumps {
                 None if is_parallel_script(&jobs[0]) => {
                     Err(Error::new("the directives ask for several slots, but do not say on how many nodes")
                         .with_hint("run this inside the job, or set NNODES"))
+                }
+                None if variables.has("FLUX_URI") => {
+                    Err(Error::new("the variables of a Flux instance do not say how many nodes it has")
+                        .with_hint("ask `flux resource info`, or set NNODES"))
                 }
                 None => Ok(Count::new(1, NOTHING_DISTRIBUTED)),
             };

@@ -155,7 +155,13 @@ impl Diagnosis {
             } else {
                 "\nWith --node, it is also checked against the node's GPUs, NICs and CPUs."
             };
-            report.text(format!("No findings. {BLIND_SPOTS}{unchecked}"));
+            let sets_ucx = self.runtime.iter().any(|row| row.name.starts_with("UCX_"));
+            let transports = if sets_ucx {
+                "\n`rankplan transports` checks the UCX settings against a node's devices."
+            } else {
+                ""
+            };
+            report.text(format!("No findings. {BLIND_SPOTS}{unchecked}{transports}"));
         }
         report
     }

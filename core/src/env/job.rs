@@ -74,7 +74,7 @@ impl<'a> Process<'a> {
 impl<'a> Job<'a> {
     /// Sorts dumps into jobs. The first is the one that most is known of.
     ///
-    /// A log may hold several jobs, several steps, or a script above the output of its ranks. Their
+    /// A log may hold several jobs, steps or restarts, or a script above the output of its ranks. Their
     /// variables rightly differ, so they are never compared.
     pub fn all(dumps: &'a [Dump]) -> Vec<Self> {
         let is_labelled = |dump: &Dump| !dump.label.text.is_empty();
@@ -96,7 +96,8 @@ impl<'a> Job<'a> {
         for process in processes {
             let (labelled, is_script) = (is_labelled(process.dump), process.dump.script.is_some());
             let key = key(&process).or(usual[usize::from(labelled)]);
-            let index = *indexes.entry((key, labelled, is_script)).or_insert(groups.len());
+            let attempt = process.variables.get("TORCHELASTIC_RESTART_COUNT").unwrap_or("0");
+            let index = *indexes.entry((key, attempt, labelled, is_script)).or_insert(groups.len());
             groups.resize_with(groups.len().max(index + 1), Vec::new);
             groups[index].push(process);
         }

@@ -124,6 +124,11 @@ fn ranks(job: &Job<'_>) -> Vec<Evidence> {
     if let Some(script) = lead.dump.script.as_ref().filter(|script| script.request.is_heterogeneous()) {
         let tasks = script.request.tasks().filter(|_| tasks_are_ranks);
         ranks.extend(tasks.and_then(|tasks| Evidence::new(tasks as usize, ALL_PARTS)));
+    } else if let Some((count, line)) = lead.dump.script.as_ref().and_then(|script| script.ranks) {
+        let count = count.filter(|_| tasks_are_ranks);
+        ranks.extend(
+            count.and_then(|count| Evidence::new(count as usize, format!("the option on line {line}"))),
+        );
     } else if tasks_are_ranks && !super::launcher::step_holds_daemons(lead.variables) {
         let skipped = usize::from(!scheduler::step_counts(lead.variables));
         ranks.extend(stated(job, &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS", "SLURM_NPROCS"][skipped..]));

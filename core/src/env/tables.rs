@@ -19,7 +19,7 @@ const MOST_HOSTS: usize = 32;
 /// One variable.
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct Row {
-    name: String,
+    pub name: String,
     purpose: Option<&'static str>,
     values: Vec<Value>,
     /// Who lacks it.

@@ -140,6 +140,10 @@ impl<'a> Collector<'a> {
         if self.script_start.take().is_some() {
             self.settle();
             take(&mut self.launch).restore(&mut self.settled);
+            let launching = self.dump.script.as_ref().filter(|script| script.launches());
+            for (name, _) in launching.iter().flat_map(|script| script.unexported.iter()) {
+                self.settled.get_mut(name).into_iter().for_each(|entry| *entry = launch::unknown(entry));
+            }
         }
     }
 
@@ -154,6 +158,10 @@ impl<'a> Collector<'a> {
 
     pub fn script(&mut self) -> &mut Script {
         self.dump.script.get_or_insert_default()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.settled.contains_key(name)
     }
 
     pub fn line_of(&self, part: &str) -> u32 {

@@ -4,6 +4,7 @@ use super::Line;
 use super::collector::{Collector, Found};
 use super::request::amount;
 use super::script::{IgnoredDirective, SHAPE};
+use super::shell::Assignment;
 use super::words::{self, Word};
 use crate::env::scheduler::Scheduler;
 use crate::env::variables::Certainty;
@@ -47,12 +48,16 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) {
     let Some(scheduler) = scheduler_of(line.text) else { return };
     collector.take_directive(SHAPE);
     let number = collector.line_of(line.text);
-    let script = collector.script();
-    script.scheduler.get_or_insert(scheduler);
     let (mark, options) = line.text.split_once([' ', '\t']).unwrap_or_default();
     let statement = words::statement(options);
     let words =
         statement.as_ref().and_then(|statement| statement.commands.first()).map_or(&[][..], |words| words);
+    let is_obeyed = scheduler != Scheduler::Slurm || (mark == "#SBATCH" && !collector.script().has_command);
+    if let Some((list, word)) = exports(scheduler, words).filter(|_| is_obeyed) {
+        Assignment::listed(word, list).for_each(|assignment| collector.assign(assignment.found(SHAPE)));
+    }
+    let script = collector.script();
+    script.scheduler.get_or_insert(scheduler);
     let value_of = |long, short| value(words, long, short).map(|(text, _)| text);
     let nodes = match scheduler {
         Scheduler::Slurm => {
@@ -80,7 +85,13 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) {
             words.iter().for_each(|word| part.read_span(&word.text));
             value_of("-nnodes", "").and_then(amount)
         }
-        Scheduler::Pbs => value_of("", "-l").and_then(pbs_nodes),
+        Scheduler::Pbs => {
+            let mut resources = words.iter().flat_map(|word| word.text.trim_start_matches("-l").split(','));
+            script.is_packed |= resources
+                .clone()
+                .any(|item| item.starts_with("place=") && item.split(['=', ':']).any(|it| it == "pack"));
+            if script.is_packed { Some(1) } else { resources.find_map(pbs_nodes) }
+        }
         Scheduler::Cobalt => value_of("--nodecount", "-n").and_then(|count| count.parse().ok()),
         Scheduler::Flux => {
             script.request.part.tasks = value_of("--nslots", "-n").map(amount).or(script.request.part.tasks);
@@ -95,8 +106,20 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) {
             None
         }
     };
-    if let Some(nodes) = nodes.filter(|&nodes| nodes > 0) {
+    if let Some(nodes) =
+        nodes.filter(|&nodes| nodes > 0 && script.nodes.as_ref().is_none_or(|(old, _)| *old != nodes))
+    {
         script.nodes = Some((nodes, format!("{mark} on line {number}")));
+    }
+}
+
+/// The list of variables that a directive gives the job.
+fn exports<'a>(scheduler: Scheduler, words: &'a [Word<'a>]) -> Option<(&'a str, &'a Word<'a>)> {
+    match scheduler {
+        Scheduler::Slurm => value(words, "--export", ""),
+        Scheduler::Lsf => value(words, "-env", ""),
+        Scheduler::Pbs | Scheduler::Sge => value(words, "-v", ""),
+        Scheduler::Cobalt | Scheduler::Flux => None,
     }
 }
 
@@ -148,9 +171,8 @@ pub(super) fn value<'a>(words: &'a [Word<'a>], long: &str, short: &str) -> Optio
     })
 }
 
-/// `select=2:ncpus=4+1:ngpus=2` or `nodes=3:ppn=8`, among other resources.
-fn pbs_nodes(resources: &str) -> Option<u32> {
-    let chunks =
-        resources.split(',').find_map(|item| item.strip_prefix("select=").or(item.strip_prefix("nodes=")))?;
+/// `select=2:ncpus=4+1:ngpus=2` or `nodes=3:ppn=8`.
+fn pbs_nodes(resource: &str) -> Option<u32> {
+    let chunks = resource.strip_prefix("select=").or(resource.strip_prefix("nodes="))?;
     chunks.split('+').try_fold(0u32, |sum, chunk| sum.checked_add(chunk.split(':').next()?.parse().ok()?))
 }

@@ -209,6 +209,16 @@ fn file_header(line: &str) -> Option<&str> {
     line.trim_ascii().strip_prefix("==> ")?.strip_suffix(" <==")
 }
 
+/// The hosts that dshbak or `clush -b` names between two rules, above their output.
+fn host_header(onward: &str) -> Option<&str> {
+    let is_rule = |line: &str| (15..=16).contains(&line.len()) && line.bytes().all(|byte| byte == b'-');
+    let mut lines = onward.lines();
+    let (above, title, below) = (lines.next()?, lines.next()?, lines.next()?);
+    let hosts = title.split(" (").next()?;
+    let are_hosts = hosts.contains(|c: char| c.is_ascii_digit()) && !hosts.contains([' ', '=']);
+    (is_rule(above) && is_rule(below) && are_hosts).then_some(hosts)
+}
+
 fn without_markdown_quoting(mut line: &str) -> &str {
     while let Some(rest) = line.strip_prefix("> ").or(Some("").filter(|_| line == ">").map(|_| &line[1..])) {
         line = rest;
@@ -232,11 +242,20 @@ pub(super) fn split<'a>(text: &'a str, mut file: Option<&'a str>) -> Result<Vec<
     let mut hosts = FxHashSet::default();
     let (mut open_mpi_pads, mut last) = (None, None);
     let mut tags: Vec<Tag<'a>> = Vec::new();
-    let (mut section, mut is_after_header) = (0, false);
-    for (line, number) in lines(text).zip(1..) {
+    let (mut section, mut header_shape, mut header_host) = (0, None, None);
+    let mut lines = lines(text).zip(1..);
+    while let Some((line, number)) = lines.next() {
+        if let Some(hosts) =
+            line.starts_with("---").then(|| host_header(&text[offset(line, text)..])).flatten()
+        {
+            (file, section, header_shape) = (Some(hosts), number, Some("host headers"));
+            header_host = Some(hosts).filter(|name| is_host_name(name));
+            lines.nth(1);
+            continue;
+        }
         let mut line = without_markdown_quoting(line);
         if let Some(name) = file_header(line) {
-            (file, section, is_after_header) = (Some(name), number, true);
+            (file, section, header_shape, header_host) = (Some(name), number, Some("file headers"), None);
             continue;
         }
         tags.clear();
@@ -253,9 +272,9 @@ pub(super) fn split<'a>(text: &'a str, mut file: Option<&'a str>) -> Result<Vec<
             let label = Label {
                 text: tags.first().map(|tag| tag.text).or(file).unwrap_or_default().to_owned(),
                 rank: tags.iter().rev().find_map(|tag| tag.rank),
-                host: tags.iter().find_map(|tag| tag.host).map(str::to_owned),
+                host: tags.iter().find_map(|tag| tag.host).or(header_host).map(str::to_owned),
             };
-            let label_shape = tags.first().map(|tag| tag.shape).or(is_after_header.then_some("file headers"));
+            let label_shape = tags.first().map(|tag| tag.shape).or(header_shape);
             streams.push(Stream { label, label_shape, ..Stream::default() });
             streams.len() - 1
         };

@@ -124,7 +124,12 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
         let end = quoted.as_ref().map_or_else(|| end_of_value(rest), |quoted| quoted.written.len());
         match quoted {
             Some(value) => collector.list(Found::known(SHAPE, name, &value.text, value.written)),
-            None if joint.contains(']') || names::is_talked_about(name, &rest[..end]) => return Some(0),
+            None if joint.contains(']')
+                || (joint == " = " && is_code(rest))
+                || names::is_talked_about(name, &rest[..end]) =>
+            {
+                return Some(0);
+            }
             None => {
                 let value = bare_value(name, joint, &rest[..end], end < rest.len());
                 let is_unset =
@@ -140,6 +145,14 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
         let Some(next) = next_mention(&rest[end..]) else { return Some(0) };
         mention = next;
     }
+}
+
+/// Whether a value is a call or a look-up in quoted source, such as `int(os.environ["RANK"])`.
+fn is_code(value: &str) -> bool {
+    let after_name = value.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_.".contains(c));
+    after_name.len() < value.len()
+        && ["(", "[\"", "['"].iter().any(|start| after_name.starts_with(start))
+        && !value.starts_with(char::is_numeric)
 }
 
 fn bare_value<'a>(name: &str, joint: &str, text: &'a str, is_followed: bool) -> &'a str {

@@ -1,9 +1,12 @@
 //! Reading what people paste. Lines are first sorted by their labels into a stream for each process; then
 //! each line of a stream is offered to the reader of every shape in turn.
 
+mod call;
 mod collector;
 mod containers;
 mod directives;
+mod exports;
+mod inner_shell;
 mod labels;
 mod launch;
 mod listing;
@@ -15,6 +18,7 @@ mod shell;
 mod spawner;
 #[cfg(test)]
 mod tests;
+mod traceback;
 mod tree;
 mod words;
 mod yaml;
@@ -75,8 +79,16 @@ struct Line<'a> {
 /// Returns how many bytes of [`Line::onward`] it used, or `None` if the line is not of its shape.
 type Reader = fn(&Line<'_>, &mut Collector<'_>) -> Option<usize>;
 
-const READERS: [Reader; 7] =
-    [script::read, listing::skip_function, listing::read, shell::read, tree::read, yaml::read, log::read];
+const READERS: [Reader; 8] = [
+    script::read,
+    listing::skip_function,
+    listing::read,
+    traceback::skip,
+    shell::read,
+    tree::read,
+    yaml::read,
+    log::read,
+];
 
 impl Paste {
     /// Reads `(name, text)` pairs. Each must hold a variable or a job script.

@@ -3,26 +3,20 @@
 use rustc_hash::FxHashMap;
 
 use super::collector::Collector;
-use super::launch::Kind;
+use super::exports::Unexported;
 use super::request::Request;
-use super::spawner::{self, Spawner};
 use super::words::Word;
-use super::{Line, directives, names, offset, shell};
-use crate::env::gpu_mask::{CUDA, HIP, ROCR};
+use super::{Line, call, directives, names, offset, shell, spawner};
 use crate::env::scheduler::Scheduler;
+use crate::env::secrets::{self, Extent, Secrecy};
 use crate::env::variables::Certainty;
 
 pub(super) const SHAPE: &str = "a job script";
-const LAUNCHERS: [&str; 8] =
+pub(super) const LAUNCHERS: [&str; 8] =
     ["srun", "mpirun", "mpiexec", "mpiexec.hydra", "jsrun", "aprun", "horovodrun", "flux"];
 const OTHER_PROGRAMS: [&str; 9] =
     ["python", "python3", "bash", "docker", "podman", "singularity", "apptainer", "sbatch", "vllm"];
-/// What a launcher runs when it only does a chore on every node.
-const CHORES: [&str; 10] =
-    ["hostname", "nvidia-smi", "echo", "mkdir", "cp", "rm", "rsync", "tar", "ls", "date"];
 const INDEXES: [&str; 3] = ["SLURM_PROCID", "SLURM_NODEID", "SLURM_LOCALID"];
-/// Variables that must differ among tasks, and that a spawner sets or ignores.
-const RANKS: [&str; 3] = ["RANK", "LOCAL_RANK", "NODE_RANK"];
 
 /// What a script says beyond its variables.
 #[derive(Clone, Debug, Default)]
@@ -41,13 +35,22 @@ pub struct Script {
     pub early_exports: Vec<(&'static str, &'static str, u32)>,
     /// The workers of the torchrun that srun starts in each task, with the line.
     pub workers: Option<(u32, u32)>,
+    /// What the options of a launcher other than srun make the world size, with the line. `None` inside is unknown.
+    pub ranks: Option<(Option<u32>, u32)>,
+    /// The one number that a launcher gives every node's torchrun as its rank, with the line.
+    pub fixed_node_rank: Option<(u32, u32)>,
+    /// The first line with a secret that is no variable's value.
+    pub secret_line: Option<u32>,
+    pub unexported: Unexported,
+    /// PBS puts all chunks on one host.
+    pub(super) is_packed: bool,
     /// No launch joins processes of several nodes, as in a sweep.
     pub is_solitary: bool,
     pub(super) has_command: bool,
     /// How many `if`, `case`, loop and function bodies are open.
-    depth: u32,
+    pub(super) depth: u32,
     /// Variables whose values the batch shell took from one of Slurm's indexes.
-    carriers: FxHashMap<String, Carried>,
+    pub(super) carriers: FxHashMap<String, Carried>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,12 +60,12 @@ pub struct IgnoredDirective {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Carried {
-    index: &'static str,
-    line: u32,
+pub(super) struct Carried {
+    pub(super) index: &'static str,
+    pub(super) line: u32,
     /// The value holds the option too, as in `LAUNCHER="torchrun --node_rank $SLURM_PROCID"`.
-    with_option: bool,
-    is_surely_exported: bool,
+    pub(super) with_option: bool,
+    pub(super) is_surely_exported: bool,
 }
 
 pub(super) fn file_name(word: &str) -> &str {
@@ -98,6 +101,14 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
     collector.mark_as_excerpt();
     if line.text.starts_with("#!") {
         collector.script().has_command = false;
+    }
+    let has_secret =
+        || secrets::within(line.text, Extent::Word).iter().any(|(_, it)| *it == Secrecy::Certain);
+    if collector.script().secret_line.is_none()
+        && names::assignment(line.text.trim_start_matches("export ")).is_none()
+        && has_secret()
+    {
+        collector.script().secret_line = Some(collector.line_of(line.text));
     }
     if line.text.starts_with('#') {
         directives::read(line, collector);
@@ -150,6 +161,7 @@ fn read_command(command: &[Word<'_>], collector: &mut Collector<'_>) {
         "fi" | "esac" | "done" | "}" => script.depth = script.depth.saturating_sub(1),
         _ => script.depth += u32::from(command.iter().any(opens)),
     }
+    script.unexported.note_uses(command);
     let is_conditional = script.depth > 0 || command[0].is_conditional;
     let call = shell::from_program(command);
     let program = call.first().map_or("", |program| file_name(&program.text));
@@ -164,7 +176,7 @@ fn read_command(command: &[Word<'_>], collector: &mut Collector<'_>) {
         if is_conditional { collector.doubt(name) } else { collector.unset(name) }
     }
     if !shell::sets_for_good(command) {
-        return read_call(command, line, collector);
+        return call::read(command, line, collector);
     }
     for assignment in shell::assignments(command) {
         let script = collector.script();
@@ -174,101 +186,28 @@ fn read_command(command: &[Word<'_>], collector: &mut Collector<'_>) {
         script
             .carriers
             .extend(carried.map(|it| (assignment.name.to_owned(), Carried { is_surely_exported, ..it })));
+        if !assignment.is_exported && !collector.has(assignment.name) {
+            collector.script().unexported.add(assignment.name, line);
+        }
         let mut found = assignment.found(SHAPE);
         if is_conditional {
             found.certainty = Certainty::Unknown;
         }
-        let is_secret = crate::env::secrets::by_name(found.name, found.value).is_some();
+        let is_secret = secrets::by_name(found.name, found.value).is_some();
         if assignment.is_exported || names::is_conventional(found.name) || is_secret {
             collector.assign(found);
         }
     }
 }
 
-/// A command that runs a program. What it sets counts only if it is the job's launch.
-fn read_call(command: &[Word<'_>], line: u32, collector: &mut Collector<'_>) {
-    let (call, assignments) = (shell::from_program(command), shell::assignments(command));
-    let Some((program, arguments)) = call.split_first() else { return };
-    if assignments.is_empty() && !is_program(&program.text) {
-        return;
-    }
-    let launcher = LAUNCHERS.into_iter().find(|name| *name == file_name(&program.text));
-    let is_srun = launcher == Some("srun");
-    let options = if is_srun { directives::srun_options(arguments) } else { &[] };
-    let spawner = Spawner::of(call);
-    let kind = kind(launcher, arguments, spawner.as_ref());
-    let is_nested = collector.script().depth > 0;
-
-    let mut own: Vec<_> = assignments.iter().map(|assignment| assignment.found(SHAPE)).collect();
-    if kind == Kind::Launcher {
-        own.extend(spawner.as_ref().and_then(Spawner::master_address));
-        own.extend(directives::of_step(options).filter(|_| !is_nested));
-    }
-    own.iter_mut().filter(|_| is_nested).for_each(|found| found.certainty = Certainty::Unknown);
-    let own = own.iter().filter_map(|found| collector.entry(found)).collect();
-    // A loop or a function may run after the lines below it.
-    let is_launch = collector.launch.offer(kind, own, kind >= Kind::Part && !is_nested);
-    if is_srun {
-        collector.take_directive(SHAPE);
-    }
-
-    let script = collector.script();
-    let carried = script.node_index_in(call, line).filter(|carried| is_srun && carried.with_option);
-    script.early_rank = script.early_rank.or(carried.map(|carried| (carried.index, carried.line)));
-    script.launcher = if is_launch { launcher.or(script.launcher) } else { script.launcher.or(launcher) };
-    if !is_launch {
-        return;
-    }
-    script.is_solitary = kind == Kind::Step || spawner.as_ref().is_some_and(Spawner::is_standalone);
-    let has_literal_tasks =
-        [("--ntasks", "-n"), ("--ntasks-per-node", "")].into_iter().all(|(long, short)| {
-            directives::value(options, long, short).is_none_or(|(_, word)| word.expansions.is_empty())
-        });
-    let is_whole_step = is_srun && kind == Kind::Launcher && !is_nested;
-    let workers = spawner.as_ref().and_then(Spawner::workers).filter(|_| is_whole_step && has_literal_tasks);
-    script.workers = workers.map(|workers| (workers, line));
-    let inherited = |name: &'static str| {
-        let carried = match assignments.iter().rfind(|assignment| assignment.name == name) {
-            Some(own) => script.node_index_in(std::slice::from_ref(own.word), line),
-            None => script.carriers.get(name).copied().filter(|carried| carried.is_surely_exported),
-        }?;
-        // Each task's own shell may set it again.
-        let may_be_reset = arguments[options.len()..]
-            .iter()
-            .any(|word| word.text.contains(&format!("{name}=")) || word.text.ends_with(".sh"));
-        (is_whole_step && !may_be_reset).then_some((name, carried.index, carried.line))
-    };
-    let ranks = RANKS.into_iter().filter(|_| script.spawner.is_none());
-    script.early_exports = ranks.chain([CUDA, ROCR, HIP]).filter_map(inherited).collect();
-}
-
-fn kind(launcher: Option<&str>, arguments: &[Word<'_>], spawner: Option<&Spawner<'_>>) -> Kind {
-    let Some(launcher) = launcher else { return if spawner.is_some() { Kind::Part } else { Kind::Program } };
-    let is_srun = launcher == "srun";
-    let options = if is_srun { directives::srun_options(arguments) } else { arguments };
-    let is_one = |long, short| directives::value(options, long, short).is_some_and(|(count, _)| count == "1");
-    let is_on_one_node = if is_srun {
-        is_one("--nodes", "-N") || is_one("--ntasks", "-n")
-    } else {
-        let count = arguments.windows(2).find(|pair| ["-np", "-n"].contains(&&*pair[0].text));
-        count.is_some_and(|pair| pair[1].text == "1") && arguments.iter().all(|word| word.text != ":")
-    };
-    if arguments.get(options.len()).is_some_and(|program| CHORES.contains(&file_name(&program.text))) {
-        Kind::Program
-    } else if is_srun && directives::value(options, "--nodelist", "-w").is_some() {
-        Kind::Part
-    } else if !is_on_one_node {
-        Kind::Launcher
-    } else if spawner.is_some_and(Spawner::spans_nodes) {
-        Kind::Part
-    } else {
-        Kind::Step
-    }
-}
-
 impl Script {
+    /// Whether it gets as far as a launch. A mere piece of a script may export its variables further on.
+    pub fn launches(&self) -> bool {
+        self.launcher.or(self.spawner).is_some()
+    }
+
     /// A node index that the shell expands in these words, directly or through another variable.
-    fn node_index_in(&self, words: &[Word<'_>], line: u32) -> Option<Carried> {
+    pub(super) fn node_index_in(&self, words: &[Word<'_>], line: u32) -> Option<Carried> {
         let is_option = |before: &str| {
             let before = before.trim_end_matches([' ', '=', '"', '\'']);
             ["--node_rank", "--node-rank", "--machine_rank", "--machine-rank"]

@@ -3,7 +3,6 @@
 use super::collector::{Collector, Found};
 use super::words::{self, Statement, Word};
 use super::{Line, first_line, names, offset, script};
-use crate::env::variables::Certainty;
 use crate::text::is_prompt;
 
 const COMMANDS: &str = "shell commands";
@@ -42,9 +41,13 @@ impl<'a> Assignment<'a> {
         Some(Self { name, value, word, written, is_exported: true })
     }
 
+    /// Each `NAME=value` of a list with commas in a word.
+    pub fn listed(word: &'a Word<'a>, list: &'a str) -> impl Iterator<Item = Self> {
+        list.split(',').take(MOST_EXPORTS).filter_map(move |item| Self::inside(word, item.trim()))
+    }
+
     pub fn found(&self, shape: &'static str) -> Found<'a> {
-        let certainty = if self.word.expansions.is_empty() { Certainty::Known } else { Certainty::Unknown };
-        Found { certainty, ..Found::known(shape, self.name, self.value, self.written) }
+        Found { certainty: self.word.certainty(), ..Found::known(shape, self.name, self.value, self.written) }
     }
 }
 
@@ -84,16 +87,22 @@ pub(super) fn assignments<'a>(command: &'a [Word<'a>]) -> Vec<Assignment<'a>> {
         found.extend(pair(arguments));
     } else if script::is_program(&program.text) {
         let mut is_after_env = false;
+        // Docker's `--env` takes one variable, and Apptainer's a list.
+        let takes_lists =
+            call.iter().any(|word| ["apptainer", "singularity"].contains(&script::file_name(&word.text)));
+        let is_list = |text: &str| takes_lists && text.matches('=').count() > 1 && text.contains(',');
         for (index, word) in arguments.iter().enumerate() {
             let following = &arguments[index + 1..];
             let next = || following.first().and_then(|next| whole(next, true));
             let passed = match word.text.split_once('=') {
                 _ if is_after_env && names::assignment(&word.text).is_some() => whole(word, true),
+                Some((option @ ("--env" | "--export"), list)) if option == "--export" || is_list(list) => {
+                    found.extend(Assignment::listed(word, list));
+                    None
+                }
                 Some(("--env", text)) => Assignment::ending(word, text, true),
-                Some(("--export", list)) => {
-                    found.extend(
-                        list.split(',').take(MOST_EXPORTS).filter_map(|item| Assignment::inside(word, item)),
-                    );
+                None if word.text == "--env" && following.first().is_some_and(|next| is_list(&next.text)) => {
+                    found.extend(Assignment::listed(&following[0], &following[0].text));
                     None
                 }
                 None if ["-x", "-e", "-E", "--env"].contains(&&*word.text) => next(),

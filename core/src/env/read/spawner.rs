@@ -51,6 +51,26 @@ impl<'a> Spawner<'a> {
         self.value(&["nproc_per_node"])?.0.parse().ok()
     }
 
+    /// Its rank among the nodes, if that is a number and no rendezvous assigns another.
+    pub fn node_rank(&self) -> Option<u32> {
+        let is_static = self.value(&["rdzv_backend"]).is_none_or(|(backend, _)| backend == "static");
+        self.value(&["node_rank", "machine_rank"]).filter(|_| is_static && self.spans_nodes())?.0.parse().ok()
+    }
+
+    /// The variables that torchrun's numbers of nodes and workers stand for.
+    pub fn sizes(&self) -> impl Iterator<Item = Found<'a>> {
+        let nodes = self.value(&["nnodes"]).filter(|_| self.spans_nodes());
+        [("PET_NNODES", nodes), ("LOCAL_WORLD_SIZE", self.value(&["nproc_per_node"]))].into_iter().filter_map(
+            |(name, value)| {
+                let (count, word) = value.filter(|(count, _)| count.parse::<u32>().is_ok())?;
+                Some(Found {
+                    certainty: Certainty::Predicted,
+                    ..Found::known(SHAPE, name, count, word.written)
+                })
+            },
+        )
+    }
+
     /// The address at which it meets the others, unless that is the variable's.
     pub fn master_address(&self) -> Option<Found<'a>> {
         let endpoint = self.value(&["rdzv_endpoint"]).map(|(endpoint, word)| {

@@ -1,5 +1,6 @@
 //! A shell's words and quoting. Nothing is expanded or run: a word only remembers that it would be.
 
+use crate::env::variables::Certainty;
 use crate::limits;
 
 #[derive(Debug, Default)]
@@ -11,6 +12,12 @@ pub(super) struct Word<'a> {
     pub expansions: Vec<usize>,
     /// It comes after `&&` or `||`, so its command may not run.
     pub is_conditional: bool,
+}
+
+impl Word<'_> {
+    pub fn certainty(&self) -> Certainty {
+        if self.expansions.is_empty() { Certainty::Known } else { Certainty::Unknown }
+    }
 }
 
 /// The simple commands of one line, with its continuations.

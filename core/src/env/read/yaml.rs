@@ -104,7 +104,7 @@ fn flow_member(text: &str) -> Option<((&str, Scalar<'_>), &str)> {
     let rest = rest.strip_prefix(": ")?.trim_start();
     let value =
         scalar(if rest.starts_with(['"', '\'']) { rest } else { rest.split([',', '{', '}']).next()? })?;
-    let after = rest[value.written.len()..].trim_start();
+    let after = rest[offset(value.written, rest) + value.written.len()..].trim_start();
     Some(((field, value), after))
 }
 
@@ -112,7 +112,8 @@ fn list(name: &str, value: &Scalar<'_>, line: &Line<'_>, collector: &mut Collect
     // `kubectl describe` only says where some values come from.
     let is_template =
         ["$(", "${", "{{", "<set to the key", "(v1:"].iter().any(|mark| value.text.contains(mark))
-            || (value.text.starts_with('$') && !value.written.starts_with('\''));
+            || (value.text.starts_with('$') && !value.written.starts_with('\''))
+            || value.written.strip_prefix('*').is_some_and(|alias| alias.starts_with(char::is_alphabetic));
     let certainty = if is_template { Certainty::Unknown } else { Certainty::Known };
     collector.list(Found { certainty, ..Found::known(SHAPE, name, &value.text, value.written) });
     offset(value.written, line.onward) + value.written.len()
@@ -155,6 +156,9 @@ fn value<'a>(rest: &'a str, onward: &'a str, key_indent: usize) -> Option<Scalar
 /// A value on one line, without its comment.
 fn scalar(text: &str) -> Option<Scalar<'_>> {
     let text = text.trim();
+    // An anchor or a type may stand before it.
+    let is_marked = text.starts_with('&') || text.starts_with("!!");
+    let text = text.split_once(' ').filter(|_| is_marked).map_or(text, |(_, value)| value.trim_start());
     if let Some(inside) = text.strip_prefix('\'') {
         let mut quotes = inside.match_indices('\'').map(|(at, _)| at).peekable();
         while let Some(at) = quotes.next() {

@@ -12,7 +12,7 @@ use crate::env::secrets::Secrecy;
 use crate::env::{catalogue, nccl_int};
 use crate::text::shorten;
 
-pub(super) const RULES: &[Rule] = &[NAME_TYPO, DEBUG_SLOWDOWN, SECRET_PRESENT, NCCL_LEFTOVER];
+pub(super) const RULES: &[Rule] = &[NAME_TYPO, NOT_EXPORTED, DEBUG_SLOWDOWN, SECRET_PRESENT, NCCL_LEFTOVER];
 
 /// Last words that make a name of their own, however close it is to another: MASTER_DIR, NCCL_ROOT.
 const COMMON_ENDINGS: [&str; 12] =
@@ -86,6 +86,22 @@ const NAME_TYPO: Rule = Rule {
     }),
 };
 
+const NOT_EXPORTED: Rule = Rule {
+    check: Check::new(
+        "script-not-exported",
+        Warning,
+        "Without `export`, a variable stays in the script's shell. The ranks get it only if the job has inherited \
+         one of that name.",
+        "write `export` before it",
+    )
+    .with_examples("#!/bin/bash\nNCCL_DEBUG=INFO\nsrun a", "#!/bin/bash\nNCCL_DEBUG=INFO\nmpirun -x NCCL_DEBUG a"),
+    test: Test::Job(|case| {
+        let script = case.job.lead().dump.script.as_ref().filter(|script| script.launches());
+        let unexported = script.iter().flat_map(|script| script.unexported.iter());
+        unexported.map(|(name, line)| hit(&[name], format!("{name} is set, but neither exported nor used")).at_line(line)).collect()
+    }),
+};
+
 const DEBUG_SLOWDOWN: Rule = Rule {
     check: Check::new(
         "debug-slowdown",
@@ -110,9 +126,17 @@ const SECRET_PRESENT: Rule = Rule {
         "share this report, not the dump; if the dump has been shared, replace the secret",
     )
     .with_examples("HF_TOKEN=not-a-real-one", "HF_TOKEN_PATH=/home/me/token\nTOKENIZERS_PARALLELISM=false"),
-    test: Test::Variable(|name, variants, _| {
-        let has_secret = variants.iter().any(|variant| variant.setting.secrecy == Some(Secrecy::Certain));
-        has_secret.then(|| hit(&[name], format!("{} holds a secret", shorten(name, 80))))
+    test: Test::Job(|case| {
+        let holders = case.job.columns.iter().filter_map(|(name, variants)| {
+            let holder = variants.iter().find(|variant| variant.setting.secrecy == Some(Secrecy::Certain))?;
+            Some(hit(&[name], format!("{} holds a secret", shorten(name, 80))).seen_in(holder.processes[0]))
+        });
+        let hits: Vec<_> = holders.collect();
+        let lead = case.job.lead();
+        let is_reported = |line: &u32| hits.iter().any(|hit| lead.variables.line(&hit.variables[0]) == Some(*line as usize));
+        let line = lead.dump.script.as_ref().and_then(|script| script.secret_line).filter(|line| !is_reported(line));
+        let in_command = line.map(|line| hit(&[], format!("the command on line {line} holds a secret")).at_line(line));
+        hits.into_iter().chain(in_command).collect()
     }),
 };
 

@@ -67,7 +67,12 @@ impl Case<'_> {
     fn several_nodes(&self) -> Option<u32> {
         let is_sweep = self.job.lead().dump.script.as_ref().is_some_and(|script| script.is_solitary)
             && self.variables().first_set(&["WORLD_SIZE", "NNODES"]).is_none();
-        self.nodes.filter(|&nodes| nodes > 1 && !is_sweep)
+        // A launch may use one node of a larger job.
+        let is_all_here =
+            self.job.lead().placement.filter(|it| !it.is_srun()).and_then(|it| it.local_size()).is_some_and(
+                |local| self.size.world_size() == Some(local.value) && !self.variables().has("NNODES"),
+            );
+        self.nodes.filter(|&nodes| nodes > 1 && !is_sweep && !is_all_here)
     }
 
     /// The variables of a typical process.

@@ -85,9 +85,17 @@ const DUPLICATE: Rule = Rule {
         };
         let mut hits = duplicates("RANK", case, &are_others);
         hits.extend(duplicates("NODE_RANK", case, &on_other_hosts));
+        hits.extend(fixed_node_rank(case));
         hits
     }),
 };
+
+fn fixed_node_rank(case: &Case<'_>) -> Option<Hit> {
+    let (rank, line) = case.job.lead().dump.script.as_ref()?.fixed_node_rank?;
+    let message = format!("all {} nodes are told that they are node {rank}", case.several_nodes()?);
+    let hint = "give each its own: srun bash -c '... --node_rank $SLURM_NODEID ...'";
+    Some(hit(&[], message).with_hint(hint).at_line(line))
+}
 
 fn duplicates(
     name: &str,

@@ -16,7 +16,16 @@ fn included(value: &str) -> Option<Vec<&str>> {
     let entries =
         value.split(',').filter_map(|entry| entry.trim().trim_start_matches('\\').split(':').next());
     let names: Vec<&str> = entries.filter(|name| !name.is_empty()).collect();
-    (!names.is_empty() && !value.starts_with('^') && !names.contains(&"all")).then_some(names)
+    // `all` counts only at the start.
+    let is_limit = !value.starts_with('^') && names.first().is_some_and(|&first| first != "all");
+    is_limit.then(|| names.into_iter().filter(|&name| name != "all").collect())
+}
+
+/// Whether a value of UCX_TLS is a list to leave out that has all these names.
+fn excludes(value: &str, names: &[&str]) -> bool {
+    value
+        .strip_prefix('^')
+        .is_some_and(|list| names.iter().all(|name| list.split(',').any(|item| item == *name)))
 }
 
 const UCX_TLS_NO_CUDA: Rule = Rule {
@@ -29,8 +38,12 @@ const UCX_TLS_NO_CUDA: Rule = Rule {
     )
     .with_examples("UCX_TLS=rc,gdr_copy", "UCX_TLS=rc,gdr_copy,cuda_copy"),
     test: Test::Value(&[TLS], |name, value, case| {
-        let names = included(value).filter(|names| !names.contains(&"cuda_copy") && !names.contains(&"cuda"))?;
         let has_gpus = GpuMask::named(case.variables(), CUDA).map(|mask| !mask.gpus.is_empty());
+        if has_gpus == Some(true) && excludes(value, &["cuda_copy"]) && !excludes(value, &["cuda_ipc"]) && !excludes(value, &["cuda"]) {
+            let found = hit(&[name, CUDA], format!("{} leaves cuda_ipc but not cuda_copy", shown(name, value)));
+            return Some(found.with_hint("take `cuda_copy` out of the list"));
+        }
+        let names = included(value).filter(|names| !names.contains(&"cuda_copy") && !names.contains(&"cuda"))?;
         if let Some(helper) = names.iter().find(|name| ["gdr_copy", "cuda_ipc"].contains(name)) {
             return (has_gpus != Some(false)).then(|| hit(&[name], format!("{} has {helper} but not cuda_copy", shown(name, value))));
         }
@@ -60,6 +73,9 @@ fn networks(value: &str) -> Option<Vec<&str>> {
             || transport.starts_with("cuda")
             || transport.starts_with("rocm")
     };
+    if excludes(value, &["ib", "tcp"]) {
+        return Some(Vec::new());
+    }
     Some(included(value)?.into_iter().filter(|transport| !is_local(transport)).collect())
 }
 

@@ -1,0 +1,58 @@
+//! Variables that a job script sets for its shell alone and never uses, so that no rank gets them.
+
+use std::collections::BTreeMap;
+
+use super::shell;
+use super::words::Word;
+use crate::env::catalogue;
+
+/// How the names start that only a rank reads.
+const READ_BY_RANKS: [&str; 8] =
+    ["NCCL_", "UCX_", "GLOO_", "TORCH_", "FI_", "OMPI_MCA_", "I_MPI_", "MASTER_"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Unexported {
+    lines: BTreeMap<String, u32>,
+    /// `set -a` is on.
+    exports_all: bool,
+}
+
+impl Unexported {
+    pub(super) fn add(&mut self, name: &str, line: u32) {
+        let is_for_ranks =
+            READ_BY_RANKS.iter().any(|start| name.starts_with(start)) && catalogue::is_known(name);
+        if is_for_ranks && !self.exports_all {
+            self.lines.insert(name.to_owned(), line);
+        }
+    }
+
+    /// Forgets the names that a command exports, expands or passes on.
+    pub(super) fn note_uses(&mut self, command: &[Word<'_>]) {
+        let call = shell::from_program(command);
+        let is_switch = |word: &Word<'_>| {
+            word.text == "allexport" || (word.text.starts_with('-') && word.text.contains('a'))
+        };
+        match call.first().map_or("", |program| &*program.text) {
+            "set" if call[1..].iter().any(is_switch) => self.exports_all = true,
+            // Another file may export or use anything.
+            "source" | "." | "eval" => self.lines.clear(),
+            _ => {}
+        }
+        if self.lines.is_empty() {
+            return;
+        }
+        for word in command {
+            // Setting it again is no use of it.
+            let text =
+                word.text.split_once('=').filter(|_| call.is_empty()).map_or(&*word.text, |(_, value)| value);
+            for name in text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
+                self.lines.remove(name);
+            }
+        }
+    }
+
+    /// Each name, with the line that sets it.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.lines.iter().map(|(name, &line)| (name.as_str(), line))
+    }
+}
