@@ -198,3 +198,12 @@ fn a_preset_does_not_rule_an_interface_out() {
     assert_eq!((ran.status, checks(&document)[0]), (0, "ucx-tcp-not-rdma"));
     assert!(!checks(&document).contains(&"ifname-no-match"));
 }
+
+#[test]
+fn a_node_without_adapter_names_does_not_rule_an_adapter_out() {
+    let ran = rankplan_reading(
+        "transports --node nodes/lscpu.txt --env - --format json",
+        "UCX_NET_DEVICES=mlx5_0:1\n",
+    );
+    assert!(!checks(&ran.json()).contains(&"ifname-no-match"), "{ran:?}");
+}

@@ -79,12 +79,20 @@ impl Description {
         }
     }
 
+    /// The CPUs of the GPUs that are stated to be in another NUMA node than this one.
+    pub(super) fn cpus_far_from(&self, gpu: &Gpu) -> CpuSet {
+        let far = gpu.peers.iter().filter(|peer| peer.distance == Some(Distance::Sys));
+        far.filter_map(|peer| self.gpus.iter().find(|other| other.index == peer.gpu))
+            .map(|other| &other.cpus)
+            .collect()
+    }
+
     /// Takes a GPU with no known CPUs to be near all, and says where that or MIG may spoil a plan.
     pub(super) fn qualify_gpus(&mut self) {
         let all = self.all_cpus();
         let places: BTreeSet<_> = self.all_cores().map(|core| (core.package, core.numa)).collect();
         let is_unplaced = |gpu: &Gpu| match gpu.cpus.is_empty() {
-            true => places.len().max(self.numa_nodes.len()) > 1,
+            true => places.len().max(self.numa_nodes.len()) > 1 || !self.cpus_far_from(gpu).is_empty(),
             false => places.len() > 1 && all.is_subset(&gpu.cpus),
         };
         let those = |test: &dyn Fn(&Gpu) -> bool| {
@@ -247,7 +255,7 @@ pub(crate) enum NicKind {
     Net,
     /// An RDMA adapter, such as `mlx5_0`.
     Rdma,
-    /// A Slingshot interface, such as `hsi0`. It is fast but has no RDMA adapter of its own.
+    /// A Slingshot interface, such as `hsn0`. It is fast but has no RDMA adapter of its own.
     Slingshot,
 }
 

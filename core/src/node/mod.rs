@@ -135,7 +135,13 @@ impl Node {
         let sockets = self.cores().iter().map(|core| core.package).collect::<BTreeSet<_>>().len();
         let (cores, threads) =
             (counted(self.cores().len(), "core"), counted(self.threads_per_core(), "thread"));
-        format!("{}, {cores} x {threads}, {}", counted(sockets, "socket"), counted(self.gpus().len(), "GPU"))
+        let is_mixed = self.cores().iter().any(|core| core.cpus.len() != self.cores()[0].cpus.len());
+        let up_to = if is_mixed { "up to " } else { "" };
+        format!(
+            "{}, {cores} x {up_to}{threads}, {}",
+            counted(sockets, "socket"),
+            counted(self.gpus().len(), "GPU")
+        )
     }
 
     pub(crate) fn gpu(&self, index: GpuIndex) -> Option<&Gpu> {

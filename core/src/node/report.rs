@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Distance;
+use super::caveats::GPU_LOCALITY_UNKNOWN;
 use super::{Core, Gpu, GpuVendor, Nic, NicKind, Node, Port};
 use crate::hosts::fold;
 use crate::text::{ranges, shorten};
@@ -168,7 +170,9 @@ impl Node {
             Table::new("Affinity", ["From".to_owned()].into_iter().chain(devices).chain(["CPUs".to_owned()]));
         for gpu in self.gpus() {
             let to_gpus = self.gpus().iter().map(|other| self.between_gpus(gpu, other));
-            let to_nics = nics.iter().map(|nic| self.distance(gpu, nic).to_string());
+            let to_nics = nics.iter().map(|nic| {
+                self.shown_way(gpu, gpu.nic_distances.get(&nic.name).copied(), &nic.pci_path, &nic.cpus)
+            });
             table.push([label(gpu)].into_iter().chain(to_gpus).chain(to_nics).chain([gpu.cpus.to_string()]));
         }
         report.table(table);
@@ -178,14 +182,23 @@ impl Node {
         );
     }
 
+    /// A device of unknown locality is taken to be near all CPUs, which says nothing of the way to it.
+    fn shown_way(&self, gpu: &Gpu, stated: Option<Distance>, pci_path: &[String], cpus: &CpuSet) -> String {
+        let way = stated.unwrap_or_else(|| self.way(gpu, pci_path, cpus));
+        let has_unplaced =
+            self.description.findings.iter().any(|found| found.check == GPU_LOCALITY_UNKNOWN.id);
+        let is_unplaced =
+            |cpus: &CpuSet| cpus.is_empty() || (has_unplaced && self.usable_cpus().is_subset(cpus));
+        let is_guess =
+            stated.is_none() && way >= Distance::Node && (is_unplaced(&gpu.cpus) || is_unplaced(cpus));
+        if is_guess { "?".to_owned() } else { way.to_string() }
+    }
+
     fn between_gpus(&self, gpu: &Gpu, other: &Gpu) -> String {
         let peer = gpu.peers.iter().find(|peer| peer.gpu == other.index);
         match peer.map_or(0, |peer| peer.links) {
             _ if gpu.index == other.index => "X".to_owned(),
-            0 => peer
-                .and_then(|peer| peer.distance)
-                .unwrap_or_else(|| self.way(gpu, &other.pci_path, &other.cpus))
-                .to_string(),
+            0 => self.shown_way(gpu, peer.and_then(|peer| peer.distance), &other.pci_path, &other.cpus),
             _ if gpu.vendor == Some(GpuVendor::Amd) => "XGMI".to_owned(),
             links => format!("NV{links}"),
         }

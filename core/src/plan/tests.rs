@@ -59,7 +59,7 @@ fn frontier_and_lumi_get_the_same_pairs_in_their_own_orders() {
         column(&lumi, |rank| rank.cpus().to_mask()),
         "fe000000000000 fe00000000000000 fe0000 fe000000 fe fe00 fe00000000 fe0000000000"
     );
-    assert_eq!(nics(&lumi), "hsi0 hsi0 hsi1 hsi1 hsi2 hsi2 hsi3 hsi3");
+    assert_eq!(nics(&lumi), "hsn0 hsn0 hsn1 hsn1 hsn2 hsn2 hsn3 hsn3");
 }
 
 #[test]
@@ -262,4 +262,12 @@ fn logical_numbers_are_refused_where_cpus_are_unknown() {
         launch.err().is_some_and(|error| error.message().contains("logical numbers are not known"))
     };
     assert_eq!(["erf", "openmpi", "slurm"].map(refusal), [true, true, false]);
+}
+
+#[test]
+fn ranks_that_must_pick_a_block_of_gpus_are_told() {
+    let plan = plan("dgx-h100", "n", |options| {
+        (options.gpus_per_rank, options.gpu_visibility) = ("2".parse().ok(), GpuVisibility::All)
+    });
+    assert_eq!(plan.findings()[0].message, "local rank 1 must itself pick GPUs 2-3, and so on");
 }

@@ -122,10 +122,14 @@ impl<'a> Guess<'a> {
             self.findings.push(NODE_INCOMPLETE.finding(format!("{cause}, so each CPU is taken for a core")));
             return self.adjacent(1);
         };
-        self.assume(format!(
-            "the first core is taken to be CPUs {}, and the others to follow its pattern",
-            cores[0]
-        ));
+        let alike = cores.iter().take_while(|core| core.len() == cores[0].len()).count();
+        let others = match cores.len() - alike {
+            0 => "and the others to follow its pattern".to_owned(),
+            single => {
+                format!("{} to follow its pattern, and the last {single} to have one thread", alike - 1)
+            }
+        };
+        self.assume(format!("the first core is taken to be CPUs {}, {others}", cores[0]));
         cores
     }
 

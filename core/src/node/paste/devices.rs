@@ -1,11 +1,11 @@
 //! Joining what several parts say of the same GPUs and NICs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::agreement::same_gpu;
 use super::part::Part;
 use crate::CpuSet;
-use crate::node::caveats::NODE_ASSUMED;
+use crate::node::caveats::{NODE_ASSUMED, NODE_INCOMPLETE};
 use crate::node::{Description, Distance, Gpu, GpuIndex, Nic, NicKind, hwloc};
 use crate::text::{counted, ranges};
 
@@ -22,12 +22,17 @@ pub(super) fn add(node: &mut Description, parts: &[Part]) {
         node.gpu_driver.take().or_else(|| parts.iter().find_map(|part| part.gpu_driver.clone()));
 
     place_by_numa_node(node, parts);
+    place_by_elimination(node);
     place_by_neighbours(node);
     drop_or_report_unnamed(node, parts);
     if !node.gpus.is_empty() {
         node.findings.retain(|finding| finding.message != hwloc::NO_DEVICES);
     } else if parts.iter().all(|part| part.whole.is_none()) {
-        let finding = NODE_ASSUMED.finding("no GPUs are described, so the node has none");
+        let finding = match parts.iter().find_map(|part| part.uncounted_gpu.as_ref()) {
+            Some(model) => NODE_INCOMPLETE
+                .finding(format!("the report names {model} but lists no GPUs, so the node has none")),
+            None => NODE_ASSUMED.finding("no GPUs are described, so the node has none"),
+        };
         node.findings
             .push(finding.with_hint(
                 "if it has some, add the output of `nvidia-smi topo -m` or `rocm-smi --showtopo`",
@@ -125,6 +130,23 @@ fn place_by_numa_node(node: &mut Description, parts: &[Part]) {
         );
         let hint = "if the list was taken inside a job, keep the CPUs that the job lacks free with --reserve";
         node.findings.push(NODE_ASSUMED.finding(message).with_hint(hint));
+    }
+}
+
+/// A GPU whose row is lost is in the one NUMA node, if there is just one, that no `SYS` cell rules out.
+fn place_by_elimination(node: &mut Description) {
+    for place in 0..node.gpus.len() {
+        let far = node.cpus_far_from(&node.gpus[place]);
+        if !node.gpus[place].cpus.is_empty() || far.is_empty() {
+            continue;
+        }
+        let mut left: BTreeSet<_> = node.all_cores().map(|core| core.numa).collect();
+        node.all_cores()
+            .filter(|core| core.cpus.intersects(&far))
+            .for_each(|core| _ = left.remove(&core.numa));
+        if let [Some(only)] = Vec::from_iter(left)[..] {
+            node.gpus[place].cpus = node.cpus_of_numa_node(only);
+        }
     }
 }
 

@@ -4,14 +4,17 @@ use super::Parts;
 use super::lines::{Text, after, leading_number};
 use super::part::Part;
 use crate::node::{GpuVendor, MigSlice};
-use crate::text::shorten;
+use crate::text::{quoted, shorten};
 use crate::{Result, limits};
 
 const REPORT_HEADING: &str = "GPU models and configuration";
 
+/// How the lines start that `nvidia-smi -L` and `nvidia-smi nvlink -s` put between GPUs.
+const WITHIN_A_LIST: [&str; 3] = ["Unable to determine the device handle", "Link ", "NVML: "];
+
 pub(super) fn read(text: &Text<'_>, parts: &mut Parts) -> Result<()> {
     let (mut open, mut driver): (Option<Part>, _) = (None, None);
-    let mut follows_heading = false;
+    let (mut follows_heading, mut uncounted) = (false, None);
     let first = parts.0.len();
     for (number, line) in text.lines() {
         let value_of = |name| after(line, name)?.trim_start().strip_prefix(':').map(str::trim);
@@ -37,7 +40,10 @@ pub(super) fn read(text: &Text<'_>, parts: &mut Parts) -> Result<()> {
         {
             limits::enforce(gpu.mig_slices.len() as u64 + 1, limits::GPUS, "slices a GPU")?;
             gpu.mig_slices.push(slice);
-        } else if !line.starts_with("Unable to determine the device handle") {
+        } else if !WITHIN_A_LIST.iter().any(|start| line.starts_with(start)) {
+            uncounted = uncounted.or(on_heading
+                .filter(|model| model.contains("gfx") || model.contains("AMD"))
+                .map(|model| (model, number)));
             open.take().map_or(Ok(()), |part| parts.push(part))?;
             let version = value_of("Nvidia driver version")
                 .filter(|version| version.len() < 20 && leading_number(version).is_some());
@@ -47,7 +53,10 @@ pub(super) fn read(text: &Text<'_>, parts: &mut Parts) -> Result<()> {
     }
     open.map_or(Ok(()), |part| parts.push(part))?;
     parts.0[first..].iter_mut().for_each(|part| part.gpu_driver = driver.map(str::to_owned));
-    Ok(())
+    // Under ROCm, the report names one model however many GPUs there are.
+    uncounted.map_or(Ok(()), |(model, line)| {
+        parts.push(Part { uncounted_gpu: Some(quoted(model)), ..Part::new("PyTorch's report", line) })
+    })
 }
 
 /// `GPU 0: NVIDIA A100-SXM4-40GB (UUID: GPU-5d5b...)`.

@@ -47,9 +47,10 @@ const SPELLINGS: [(Label, &str); 11] = [
         "corespersocket cœursparsocket jadernapatici kerneprosockel kernenpervoet kärnorperuttag núcleosporsoquete \
          núcleosporsocket rdzeninagniazdo soketbaşınaçekirdek ядернасокет ソケットあたりのコア数 每个座的核数",
     ),
+    // On Arm machines whose firmware names no sockets, lscpu calls the kernel's packages clusters.
     (
         Label::Sockets,
-        "sockets cpusockets cpuvoeten gniazd patic sockel soketler soquetes uttag сокети сокетов ソケット数 座",
+        "sockets clusters cpusockets cpuvoeten gniazd patic sockel soketler soquetes uttag сокети сокетов ソケット数 座",
     ),
     (
         Label::Model,

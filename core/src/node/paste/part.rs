@@ -43,6 +43,8 @@ pub(super) struct Part {
     pub lists_all_gpus: bool,
     pub gpu_numa: BTreeMap<GpuIndex, u32>,
     pub gpu_driver: Option<String>,
+    /// A model that is named without a list of GPUs.
+    pub uncounted_gpu: Option<String>,
     pub nics: Vec<Nic>,
     pub findings: Vec<Finding>,
 }
@@ -141,6 +143,7 @@ impl Part {
             .into_iter()
             .filter(|&(count, _)| count > 0)
             .map(|(count, noun)| counted(count, noun))
+            .chain(self.uncounted_gpu.clone())
             .collect();
         vec![format!("{}: {}", self.tool, told.join(", "))]
     }

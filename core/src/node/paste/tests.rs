@@ -262,3 +262,34 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_gpu_without_a_row_is_placed_by_its_column_or_not_at_all() {
+    let matrix = "\tGPU0\tGPU1\tCPU Affinity\tNUMA Affinity\nGPU0\t X \tSYS\t0-3\t0";
+    let alone = read(&[matrix]);
+    assert!(alone.description().findings.iter().any(|finding| finding.check == "gpu-locality-unknown"));
+    let numa = "CPU(s): 8\nThread(s) per core: 1\nNUMA node0 CPU(s): 0-3\nNUMA node1 CPU(s): 4-7";
+    assert_eq!(read(&[matrix, numa]).gpus()[1].cpus.to_string(), "4-7");
+}
+
+#[test]
+fn link_lines_do_not_split_a_list_of_gpus() {
+    let list = "GPU 0: NVIDIA A40\n\t Link 0: 14.062 GB/s\nGPU 1: NVIDIA A40\n\t Link 0: <inactive>";
+    assert_eq!(read(&[list, "CPU(s): 8\nThread(s) per core: 1"]).gpus().len(), 2);
+}
+
+#[test]
+fn a_report_that_only_names_an_amd_model_draws_a_warning() {
+    let node = read(&["GPU models and configuration: AMD Instinct MI300X (gfx942)", LSCPU]);
+    assert!(
+        node.description().findings[0]
+            .message
+            .contains("names `AMD Instinct MI300X (gfx942)` but lists no GPUs")
+    );
+}
+
+#[test]
+fn arm_clusters_are_sockets_where_there_are_no_others() {
+    let lscpu = "CPU(s): 16\nThread(s) per core: 1\nCore(s) per cluster: 4\nSocket(s): -\nCluster(s): 4";
+    assert_eq!(read(&[lscpu]).summary(), "4 sockets, 16 cores x 1 thread, 0 GPUs");
+}

@@ -45,7 +45,8 @@ pub(super) fn findings(case: &Case) -> Vec<Finding> {
                     let message = format!("{} in {} names nothing: {cause}", quoted(item), list.variable);
                     own.push(shared("ucx-syntax").finding(message).with_hint(hint));
                 }
-                None if list.variable == Kind::Network.variable() && case.may_be_an_interface(item) => {}
+                None if list.variable == Kind::Network.variable()
+                    && (case.may_be_an_interface(item) || case.may_be_an_adapter(item)) => {}
                 None => absent.push(item.as_str()),
             }
         }

@@ -149,6 +149,12 @@ impl Case<'_> {
         is_like_one && !name.contains(':') && !self.lists_interfaces()
     }
 
+    /// The same for an adapter, where the description names none.
+    pub(super) fn may_be_an_adapter(&self, name: &str) -> bool {
+        let names_none = !self.transports.resources.iter().any(|resource| resource.is_rdma());
+        (name.contains(':') || name.starts_with("mlx")) && names_none && !self.lists_interfaces()
+    }
+
     /// Whether the interfaces are known at all. Presets list adapters only.
     pub(super) fn lists_interfaces(&self) -> bool {
         let devices = &self.transports.devices;
