@@ -124,3 +124,13 @@ fn repeated_node_flags_are_merged() {
 fn a_file_given_as_hosts_is_pointed_out() {
     assert!(rankplan("plan --node summit --hosts lsf-job.env").stderr.contains("use --hostfile"));
 }
+
+#[test]
+fn a_slurm_script_that_needs_second_threads_says_so() {
+    let is_told = |flags: &str| {
+        rankplan(&format!("plan --node frontier -N 2 --format slurm {flags} --script"))
+            .stderr
+            .contains("--threads-per-core=2")
+    };
+    assert_eq!(["", "--smt 1"].map(is_told), [true, false]);
+}

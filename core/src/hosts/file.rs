@@ -1,7 +1,9 @@
 //! Host files, in the spellings of LSF, Open MPI, Hydra, PBS and Grid Engine.
 
 use super::names::is_name_character;
-use super::{HOSTS_LINE_SKIPPED, HostList, Hosts, Mentions, SlotsAre, parse_slots, validate_name};
+use super::{
+    HOST_SETTING_DROPPED, HOSTS_LINE_SKIPPED, HostList, Hosts, Mentions, SlotsAre, parse_slots, validate_name,
+};
 use crate::text::{clean, is_prompt, quoted, shorten};
 use crate::{Error, Result, limits};
 
@@ -12,6 +14,8 @@ struct Line {
     slots: Option<u32>,
     /// It has a queue, so Grid Engine wrote it.
     has_queue: bool,
+    /// A setting that no plan carries.
+    dropped: Option<String>,
 }
 
 pub(super) fn parse(text: &str) -> Result<Hosts> {
@@ -32,7 +36,7 @@ pub(super) fn parse(text: &str) -> Result<Hosts> {
     }
 
     let mut mentions = Mentions::default();
-    let mut has_queue = false;
+    let (mut has_queue, mut dropped) = (false, None);
     for (text, number) in lines {
         // Schedulers write millions of these.
         if is_bare_name(text) {
@@ -44,6 +48,7 @@ pub(super) fn parse(text: &str) -> Result<Hosts> {
         let line = Line::parse(text).map_err(|error| error.at_line(number))?;
         mentions.add_list(&line.hosts, line.slots).map_err(|error| error.at_line(number))?;
         has_queue |= line.has_queue;
+        dropped = dropped.or(line.dropped.map(|setting| (setting, number)));
     }
     if mentions.slots.is_empty() {
         return Err(Error::new("the host file names no hosts").with_hint(FORMS));
@@ -53,6 +58,11 @@ pub(super) fn parse(text: &str) -> Result<Hosts> {
     let slots_are = if has_counts && !has_queue { SlotsAre::Ranks } else { SlotsAre::Granted };
     let mut hosts = mentions.into_hosts(slots_are, "the host file");
     hosts.findings.append(&mut findings);
+    hosts.findings.extend(dropped.map(|(setting, line)| {
+        HOST_SETTING_DROPPED
+            .finding(format!("{setting} is left out, and so is any like it"))
+            .at_line(Some(line))
+    }));
     Ok(hosts)
 }
 
@@ -115,7 +125,7 @@ impl Line {
             .filter(|word| !word.is_empty());
         let mut hosts = words.next().unwrap_or_default().to_owned();
         let (mut slots, mut has_queue) = (None, false);
-        let mut most_slots = None;
+        let (mut most_slots, mut dropped) = (None, None);
         for word in words {
             match word.split_once('=') {
                 Some((key, count))
@@ -128,7 +138,7 @@ impl Line {
                 {
                     most_slots = Some(parse_slots(count, &hosts)?);
                 }
-                Some((key, _)) if is_other_setting(key) => {}
+                Some((key, _)) if is_other_setting(key) => dropped = Some(quoted(word)),
                 Some(_) => {
                     return Err(
                         Error::new(format!("{} is not a host's setting", quoted(word))).with_hint(FORMS)
@@ -154,8 +164,9 @@ impl Line {
             }
         }
         // Open MPI allows `user@host`, and takes the most slots for the slots.
+        let dropped = hosts.split_once('@').map(|(user, _)| format!("the user {}", quoted(user))).or(dropped);
         let hosts = hosts.split_once('@').map_or(&*hosts, |(_, hosts)| hosts);
-        Ok(Self { hosts: HostList::parse(hosts)?, slots: slots.or(most_slots), has_queue })
+        Ok(Self { hosts: HostList::parse(hosts)?, slots: slots.or(most_slots), has_queue, dropped })
     }
 }
 
@@ -214,6 +225,14 @@ mod tests {
             let error = parse(file).unwrap_err();
             assert_eq!(error.line(), Some(line));
             assert!(error.message().contains(cause), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_dropped_setting_is_named() {
+        for (text, named) in [("a\nme@b slots=2", "the user `me`"), ("a\nb port=22", "`port=22`")] {
+            let finding = parse(text).unwrap().findings.remove(0);
+            assert!(finding.message.starts_with(named) && finding.line == Some(2), "{finding:?}");
         }
     }
 }

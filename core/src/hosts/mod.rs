@@ -39,6 +39,12 @@ const HOSTS_LINE_SKIPPED: Check = Check::new(
     "start the line with `#` to mark it as a comment",
 );
 
+const HOST_SETTING_DROPPED: Check = Check::new(
+    "host-setting-dropped",
+    Severity::Note,
+    "A plan keeps a host's name and slots. The files that it writes have no login name, port, interface or binding.",
+    "put the login name and the port in ~/.ssh/config",
+);
 const HOST_SPELT_TWICE: Check = Check::new(
     "host-spelt-twice",
     Severity::Warning,
@@ -66,7 +72,7 @@ pub(crate) fn spelt_twice(names: &Names) -> Option<Finding> {
 }
 
 pub(crate) fn checks() -> Vec<Check> {
-    vec![LAUNCH_NODE, HOST_REPEATED, HOST_SPELT_TWICE, HOSTS_LINE_SKIPPED]
+    vec![LAUNCH_NODE, HOST_REPEATED, HOST_SETTING_DROPPED, HOST_SPELT_TWICE, HOSTS_LINE_SKIPPED]
 }
 
 /// What the slots of a host count.

@@ -45,8 +45,14 @@ fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
         Launch::starting(&srun, start, settings)
             .with_file(place, |out| order::write_host_of_each_rank(plan, out))
     };
-    let finding =
-        (!settings.in_script).then(|| WHOLE_NODES.finding("this command needs a job that owns whole nodes"));
+    let finding = if settings.in_script {
+        plan.layouts.iter().map(|layout| layout.smt).max().filter(|&threads| threads > 1).map(|threads| {
+WHOLE_NODES.finding(format!("the job needs {threads} threads of each core")).with_hint(format!(
+"where the site hides them, as Frontier does, add `#SBATCH --threads-per-core={threads}` or plan with `--smt 1`"))
+})
+    } else {
+        Some(WHOLE_NODES.finding("this command needs a job that owns whole nodes"))
+    };
     Ok(launch.with_directives(Scheduler::Slurm.directives(plan, None)).with_findings(finding))
 }
 

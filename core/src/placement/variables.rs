@@ -79,8 +79,9 @@ fn nic_variable(layout: &Layout, seat: &Seat) -> Option<(&'static str, String)> 
     let nics = Some(layout.node.fast_nics()).filter(|nics| nics.len() > 1)?;
     let nic = nics.iter().find(|nic| Some(&nic.name) == seat.nic.as_ref())?;
     if nic.kind == NicKind::Slingshot {
-        // Cray MPICH aborts under this policy if the rank spans NUMA nodes.
-        return (seat.numa.len() == 1).then(|| ("MPICH_OFI_NIC_POLICY", "NUMA".to_owned()));
+        // Under `NUMA`, which some sites set for all jobs, Cray MPICH aborts if the rank spans NUMA nodes.
+        let policy = if seat.numa.len() == 1 { "NUMA" } else { "BLOCK" };
+        return Some(("MPICH_OFI_NIC_POLICY", policy.to_owned()));
     }
     // A rank with several GPUs needs the adapters next to each.
     let is_next_to_a_gpu = |other: &Nic| {
@@ -110,6 +111,17 @@ mod tests {
         assert_eq!(
             nic_variable(layout, &layout.seats[1]),
             Some(("UCX_NET_DEVICES", "mlx5_4:1,mlx5_5:1".to_owned()))
+        );
+    }
+
+    #[test]
+    fn a_rank_across_numa_nodes_gets_a_policy_that_allows_it() {
+        let plan =
+            crate::plan::tests::plan("frontier", "n", |options| options.gpus_per_rank = "4".parse().ok());
+        let layout = &plan.layouts[0];
+        assert_eq!(
+            nic_variable(layout, &layout.seats[0]),
+            Some(("MPICH_OFI_NIC_POLICY", "BLOCK".to_owned()))
         );
     }
 

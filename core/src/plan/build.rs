@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::checks::{GPUS_NOT_GRANTED, RESERVATION_LIFTED};
+use super::checks::{GPUS_IN_BLOCKS, GPUS_NOT_GRANTED, RESERVATION_LIFTED};
 use super::{GpuVisibility, Layout, Options, Plan, Policy, Share, audit, counts, horovod, idle, local};
 use crate::hosts::Hosts;
 use crate::node::{Cluster, Node};
@@ -50,6 +50,7 @@ impl Plan {
                 }
                 findings.extend(idle::findings(&layout, options));
                 findings.extend(ungranted_gpus(&layout, &hosts));
+                findings.extend(gpus_in_blocks(&layout, options));
                 kept.push(layout);
             }
         }
@@ -88,6 +89,17 @@ impl Plan {
             findings,
         })
     }
+}
+
+fn gpus_in_blocks(layout: &Layout, options: &Options) -> Option<Finding> {
+    let second = layout
+        .seats
+        .get(1)
+        .filter(|seat| seat.gpus.len() > 1 && options.gpu_visibility == GpuVisibility::All)?;
+    Some(
+        GPUS_IN_BLOCKS
+            .finding(format!("local rank 1 must itself pick GPUs {}, and so on", second.gpu_list())),
+    )
 }
 
 fn ungranted_gpus(layout: &Layout, hosts: &Hosts) -> Option<Finding> {

@@ -81,6 +81,13 @@ pub(crate) const GPUS_SHARED: Check = Check::new(
     "Several ranks use one GPU. They take turns on it unless MPS is on, and NCCL refuses to run that way.",
     "on NVIDIA GPUs turn MPS on, or run one rank for each GPU",
 );
+pub(crate) const GPUS_IN_BLOCKS: Check = Check::new(
+    "gpus-in-blocks",
+    Warning,
+    "Each rank sees every GPU and is placed near a block of them. A program that takes the one GPU of its local \
+     rank would use a far one, and leave others idle.",
+    "let the program take its block, or use `--gpu-visibility own`",
+);
 pub(crate) const HOSTS_UNDERUSED: Check = Check::new(
     "hosts-underused",
     Note,
@@ -136,6 +143,7 @@ pub(crate) fn checks() -> Vec<Check> {
         CORES_IDLE,
         GPUS_IDLE,
         GPUS_SHARED,
+        GPUS_IN_BLOCKS,
         HOSTS_UNDERUSED,
         ALLOCATION_PARTIAL,
         GPUS_NOT_GRANTED,
