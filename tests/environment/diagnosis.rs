@@ -120,6 +120,11 @@ fn text_that_only_looks_like_a_setting_is_not_judged() {
         "NNODES=2|--> 12 MASTER_PORT = find_free_port()",
         "NNODES=2|I tried:|- NCCL_IB_DISABLE=1 (no change)|- NCCL_P2P_DISABLE=1 (same)",
         "env:|- name: NCCL_SOCKET_IFNAME|  value: &nic eth0|- name: GLOO_SOCKET_IFNAME|  value: *nic",
+        "NNODES=2|MASTER_ADDR:MASTER_PORT=gpu01:29500",
+        "NNODES=2|CUDA_VISIBLE_DEVICES: Not set|MASTER_PORT=unset|12:00 INFO NCCL_DEBUG=UNSET",
+        "[INFO] [runner.py:5:main] cmd = pdsh -w n1 export NCCL_SOCKET_IFNAME=eth0; export PYTHONPATH=/a; cd /a",
+        "[INFO] [runner.py:5:main] cmd = mpirun -n 2 -x NCCL_SOCKET_IFNAME=eth0 -x NCCL_DEBUG=INFO -x A=b python a.py",
+        "args:|- 'mpirun -x|  NCCL_SOCKET_IFNAME=eth0 -x NCCL_IB_HCA=mlx5|  -x NCCL_DEBUG=INFO \\|  /a'",
         // An elastic restart picks a new port.
         "0: RANK=0|0: TORCHELASTIC_RESTART_COUNT=0|0: MASTER_PORT=10001|0: RANK=0|0: TORCHELASTIC_RESTART_COUNT=1|0: MASTER_PORT=10002",
     ];
@@ -128,7 +133,7 @@ fn text_that_only_looks_like_a_setting_is_not_judged() {
 
 #[test]
 fn dshbak_headers_tell_hosts_apart() {
-    let block = |host: &str| format!("----------------|{host}|----------------|NNODES=2|NODE_RANK=0");
+    let block = |host: &str| format!("---------------- |{host} |----------------|NNODES=2|NODE_RANK=0");
     assert_finds("", &[(&format!("{}|{}", block("gpu01"), block("gpu02")), &["rank-duplicate"])]);
 }
 

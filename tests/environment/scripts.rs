@@ -214,3 +214,46 @@ fn a_secret_in_a_command_is_reported() {
     );
     assert_scripts_give(&[], &["huggingface-cli login --token $HF_TOKEN|srun a"]);
 }
+
+#[test]
+fn what_a_script_leaves_open_raises_no_alarm() {
+    assert_scripts_give(
+        &[],
+        &[
+            "R=\"--rdzv_backend c10d\"|srun --ntasks-per-node=1 torchrun --node_rank $SLURM_NODEID $R a.py",
+            "srun --ntasks-per-node=1 torchrun --node_rank $SLURM_NODEID --rdzv_backend $BACKEND a.py",
+            "srun $OPTIONS torchrun --nproc_per_node 4 a.py",
+            "srun bash -c 'if [ $SLURM_LOCALID = 0 ]; then torchrun --nproc_per_node=8 a.py; fi'",
+            "#SBATCH -c 4 --gpus-per-task=1|export OMP_NUM_THREADS=4|torchrun --standalone --nproc_per_node=4 a.py",
+            "#SBATCH -c 1|export OMP_NUM_THREADS=4|mpirun -np 2 --map-by node:PE=4 a",
+            "srun -n 2 a",
+            "export NODE_RANK=$SLURM_NODEID|srun bash -c 'NODE_RANK=$SLURM_NODEID; torchrun --node_rank $NODE_RANK a.py'",
+            "ssh n2 ./worker.sh &|torchrun --nnodes 2 a.py",
+        ],
+    );
+}
+
+#[test]
+fn an_early_rank_is_followed_through_arrays_and_exports() {
+    assert_scripts_give(
+        EARLY,
+        &[
+            "export NODE_RANK=$SLURM_NODEID|srun bash -c 'torchrun --node_rank $NODE_RANK a.py'",
+            "ARGS=(--nnodes 2 --node_rank $SLURM_NODEID)|srun torchrun \"${ARGS[@]}\" a.py",
+        ],
+    );
+}
+
+#[test]
+fn commands_without_a_first_line_are_a_script() {
+    let counts = |text: &str| {
+        ["nodes", "ranks"]
+            .map(|what| rankplan_reading(&format!("count {what} -"), text).stdout.trim().to_owned())
+    };
+    assert_eq!(counts("export WORLD_SIZE=2\ntorchrun --nnodes=2 --nproc_per_node=8 a.py"), ["2", "16"]);
+    assert_eq!(counts("I ran this:\n\ntorchrun --nproc_per_node=4 a.py"), ["1", "4"]);
+    assert_eq!(counts("mpirun -np 12 -H a:4,b:4,c:4 ./a"), ["3", "12"]);
+    assert_eq!(counts("#SBATCH -N 2 -n 16\nsrun a\nsrun -n 2 bash -c 'rm -r /tmp/a'"), ["2", "16"]);
+    assert_eq!(counts("#!/bin/sh\ntorchrun $OPTIONS a.py")[1], "");
+    assert_finds("", &[("torchrun --nnodes=2 --node_rank=1 --master_addr=127.0.0.1 a.py", LOOPBACK)]);
+}

@@ -67,6 +67,16 @@ impl Dumps {
                 None => Ok(Count::new(1, NOTHING_DISTRIBUTED)),
             };
         };
+        if let Some(script) = jobs[0]
+            .lead()
+            .dump
+            .script
+            .as_ref()
+            .filter(|script| script.is_solitary && script.scheduler.is_none())
+            && script.launches()
+        {
+            return Ok(Count::new(1, "the launch, which keeps to one node"));
+        }
         if world.value == 1 {
             return Ok(Count::of(world));
         }
@@ -95,6 +105,12 @@ impl Dumps {
         let jobs = Job::all(&self.paste.dumps);
         let size = Size::of(&jobs[0], self.allocation.as_ref());
         let is_distributed = size.node_count() > Some(1)
+            || jobs[0]
+                .lead()
+                .dump
+                .script
+                .as_ref()
+                .is_some_and(|script| script.spawner.is_some() || script.ranks.is_some())
             || is_parallel_script(&jobs[0])
             || jobs[0].processes.iter().any(|it| it.rank > Some(0));
         match size.ranks.first() {

@@ -61,6 +61,11 @@ impl<'a> Process<'a> {
         Some(self.placement?.local_rank()?.value)
     }
 
+    /// Whether Slurm's limits for a task hold for it. What a script starts without srun has the job's whole share.
+    pub fn may_be_a_task(&self) -> bool {
+        self.dump.script.as_ref().is_none_or(|script| !script.launches() || script.launcher == Some("srun"))
+    }
+
     pub fn is_first_node(&self) -> bool {
         let node = ["GROUP_RANK", "CROSS_RANK", "PET_NODE_RANK", "NODE_RANK"]
             .into_iter()

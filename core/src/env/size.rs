@@ -87,6 +87,8 @@ impl Size {
         present.dedup();
         let has_every_rank = ranks.first().is_some_and(|world| present.iter().copied().eq(0..world.value));
         let mut nodes = stated(job, &STATED_NODES);
+        // In a script, torchrun's option holds over a variable that it may not even use.
+        nodes.sort_by_key(|evidence| variables.has(&evidence.source));
         nodes.extend(Evidence::new(hosts, "the hosts of all the ranks").filter(|_| has_every_rank));
         nodes.extend(granted);
         nodes.extend(Placement::all(variables).find_map(|placement| quotient(job, placement)));
@@ -119,16 +121,19 @@ fn stated(job: &Job<'_>, names: &[&'static str]) -> Vec<Evidence> {
 fn ranks(job: &Job<'_>) -> Vec<Evidence> {
     let lead = job.lead();
     let mut ranks = stated(job, &STATED_RANKS);
+    let by_options = lead.dump.script.as_ref().and_then(|script| script.ranks).map(|(count, line)| {
+        count.and_then(|count| Evidence::new(count as usize, format!("the options on line {line}")))
+    });
+    if lead.dump.script.as_ref().is_some_and(|script| script.overrides_world_size) {
+        return Vec::from_iter(by_options.flatten());
+    }
     // torchrun and the like start several workers in each task.
     let tasks_are_ranks = lead.dump.script.as_ref().is_none_or(|script| script.spawner.is_none());
     if let Some(script) = lead.dump.script.as_ref().filter(|script| script.request.is_heterogeneous()) {
         let tasks = script.request.tasks().filter(|_| tasks_are_ranks);
         ranks.extend(tasks.and_then(|tasks| Evidence::new(tasks as usize, ALL_PARTS)));
-    } else if let Some((count, line)) = lead.dump.script.as_ref().and_then(|script| script.ranks) {
-        let count = count.filter(|_| tasks_are_ranks);
-        ranks.extend(
-            count.and_then(|count| Evidence::new(count as usize, format!("the option on line {line}"))),
-        );
+    } else if let Some(count) = by_options {
+        ranks.extend(count.filter(|_| tasks_are_ranks));
     } else if tasks_are_ranks && !super::launcher::step_holds_daemons(lead.variables) {
         let skipped = usize::from(!scheduler::step_counts(lead.variables));
         ranks.extend(stated(job, &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS", "SLURM_NPROCS"][skipped..]));

@@ -160,6 +160,10 @@ impl<'a> Collector<'a> {
         self.dump.script.get_or_insert_default()
     }
 
+    pub fn is_labelled(&self) -> bool {
+        self.stream.label_shape.is_some()
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.settled.contains_key(name)
     }
@@ -308,7 +312,9 @@ impl<'a> Collector<'a> {
         let entries = take(&mut self.settled);
         let mut dump = take(&mut self.dump);
         self.settle();
-        if entries.is_empty() && dump.script.as_ref().is_none_or(|script| script.scheduler.is_none()) {
+        if entries.is_empty()
+            && dump.script.as_ref().is_none_or(|script| script.scheduler.is_none() && !script.launches())
+        {
             return;
         }
         let own_host = dump.label.host.take();

@@ -1,4 +1,4 @@
-//! What the text after `bash -c` sets for each task of a launch.
+//! The text after `bash -c`, which each task of a launch runs.
 
 use super::collector::Collector;
 use super::script::{SHAPE, file_name};
@@ -6,15 +6,27 @@ use super::shell;
 use super::words::{self, Word};
 use crate::env::variables::{Certainty, Entry};
 
-pub(super) fn entries(call: &[Word<'_>], is_doubtful: bool, collector: &mut Collector<'_>) -> Vec<Entry> {
+/// The simple commands of the text.
+pub(super) fn commands<'a>(call: &[Word<'a>]) -> Vec<Vec<Word<'a>>> {
     let mut rest = text(call).unwrap_or_default();
     let mut commands = Vec::new();
     while let Some(statement) = words::statement(rest).filter(|_| !rest.is_empty()) {
         commands.extend(statement.commands);
         rest = rest.get(statement.length + 1..).unwrap_or_default();
     }
-    let branches =
-        commands.iter().any(|command| ["if", "case", "for", "while", "unset"].contains(&command[0].written));
+    commands
+}
+
+/// Whether some of the commands may not run, or may be undone.
+pub(super) fn branches(commands: &[Vec<Word<'_>>]) -> bool {
+    commands.iter().any(|command| {
+        ["if", "case", "for", "while", "unset", "[", "[[", "test"].contains(&command[0].written)
+    })
+}
+
+pub(super) fn entries(call: &[Word<'_>], is_doubtful: bool, collector: &mut Collector<'_>) -> Vec<Entry> {
+    let commands = commands(call);
+    let branches = branches(&commands);
     let mut entries = Vec::new();
     for (command, place) in commands.iter().zip(1..) {
         let lasts = shell::sets_for_good(command) || place == commands.len();

@@ -212,7 +212,7 @@ fn file_header(line: &str) -> Option<&str> {
 /// The hosts that dshbak or `clush -b` names between two rules, above their output.
 fn host_header(onward: &str) -> Option<&str> {
     let is_rule = |line: &str| (15..=16).contains(&line.len()) && line.bytes().all(|byte| byte == b'-');
-    let mut lines = onward.lines();
+    let mut lines = onward.lines().map(str::trim_end);
     let (above, title, below) = (lines.next()?, lines.next()?, lines.next()?);
     let hosts = title.split(" (").next()?;
     let are_hosts = hosts.contains(|c: char| c.is_ascii_digit()) && !hosts.contains([' ', '=']);

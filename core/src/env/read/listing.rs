@@ -101,11 +101,15 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
     if collector.dialect == Dialect::Quoted {
         return shell::read_listed(line, collector, "`set` output");
     }
+    if names::says_unset(value) && catalogue::is_one_word(name) {
+        return Some(0);
+    }
     if value.contains(' ') && catalogue::is_one_word(name) {
         if value.ends_with(" \\") || value.split(' ').skip(1).any(script::is_program) {
             return shell::read_command(line.onward, collector);
         }
-        if names::is_talked_about(name, value) || log::holds_another_variable(value) {
+        if names::is_talked_about(name, value) || value.contains(" -x") || log::holds_another_variable(value)
+        {
             return None;
         }
     }

@@ -115,26 +115,30 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
     }
     let mut mention = next_mention(line.text)?;
     let prefix = &line.text[..offset(mention.name, line.text)];
-    if !is_log_prefix(prefix) {
+    // `MASTER_ADDR:MASTER_PORT=host:port` is two variables.
+    let is_second_of_a_pair = prefix
+        .strip_suffix(':')
+        .and_then(|before| before.rsplit(' ').next())
+        .is_some_and(catalogue::is_known);
+    if is_second_of_a_pair || !is_log_prefix(prefix) {
         return None;
     }
     loop {
         let Mention { name, joint, rest } = mention;
         let quoted = tree::quoted(rest);
         let end = quoted.as_ref().map_or_else(|| end_of_value(rest), |quoted| quoted.written.len());
+        let written = names::before_rest_of_command(name, &rest[..end]);
         match quoted {
             Some(value) => collector.list(Found::known(SHAPE, name, &value.text, value.written)),
             None if joint.contains(']')
                 || (joint == " = " && is_code(rest))
-                || names::is_talked_about(name, &rest[..end]) =>
+                || names::is_talked_about(name, written) =>
             {
                 return Some(0);
             }
             None => {
-                let value = bare_value(name, joint, &rest[..end], end < rest.len());
-                let is_unset =
-                    ["None", "null", "<unset>", "unset", "not set", "Not set", "N/A"].contains(&value);
-                if !is_unset {
+                let value = bare_value(name, joint, written, end < rest.len());
+                if !["None", "null", "N/A"].contains(&value) && !names::says_unset(value) {
                     collector.list(Found::known(SHAPE, name, value, value));
                 }
             }

@@ -1,6 +1,7 @@
 //! Reading what people paste. Lines are first sorted by their labels into a stream for each process; then
 //! each line of a stream is offered to the reader of every shape in turn.
 
+mod bounds;
 mod call;
 mod collector;
 mod containers;
@@ -11,6 +12,7 @@ mod labels;
 mod launch;
 mod listing;
 mod log;
+mod mpirun;
 mod names;
 mod request;
 mod script;
@@ -175,7 +177,7 @@ fn sections(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn read_section(section: &str, collector: &mut Collector<'_>) -> Result<()> {
-    collector.start_section(Dialect::of(section), script::start(section));
+    collector.start_section(Dialect::of(section), bounds::script_start(section, collector.is_labelled()));
     let mut rest = section;
     while !rest.is_empty() {
         let whole_line = first_line(rest);

@@ -6,7 +6,7 @@ use super::collector::Collector;
 use super::exports::Unexported;
 use super::request::Request;
 use super::words::Word;
-use super::{Line, call, directives, names, offset, shell, spawner};
+use super::{Line, bounds, call, directives, names, offset, shell, spawner};
 use crate::env::scheduler::Scheduler;
 use crate::env::secrets::{self, Extent, Secrecy};
 use crate::env::variables::Certainty;
@@ -16,6 +16,7 @@ pub(super) const LAUNCHERS: [&str; 8] =
     ["srun", "mpirun", "mpiexec", "mpiexec.hydra", "jsrun", "aprun", "horovodrun", "flux"];
 const OTHER_PROGRAMS: [&str; 9] =
     ["python", "python3", "bash", "docker", "podman", "singularity", "apptainer", "sbatch", "vllm"];
+const REMOTE_SHELLS: [&str; 6] = ["ssh", "pdsh", "clush", "blaunch", "pbsdsh", "qrsh"];
 const INDEXES: [&str; 3] = ["SLURM_PROCID", "SLURM_NODEID", "SLURM_LOCALID"];
 
 /// What a script says beyond its variables.
@@ -35,8 +36,18 @@ pub struct Script {
     pub early_exports: Vec<(&'static str, &'static str, u32)>,
     /// The workers of the torchrun that srun starts in each task, with the line.
     pub workers: Option<(u32, u32)>,
-    /// What the options of a launcher other than srun make the world size, with the line. `None` inside is unknown.
+    /// What the options of mpirun or torchrun make the world size, with the line. `None` inside is unknown.
     pub ranks: Option<(Option<u32>, u32)>,
+    /// The launch sets WORLD_SIZE anew.
+    pub overrides_world_size: bool,
+    /// srun is given a count of tasks, but none for each node.
+    pub sets_tasks: bool,
+    /// The nodes that the launch waits for though it is a torchrun on one node, with the line.
+    pub lone_spawner: Option<(u32, u32)>,
+    /// Something other than a launcher may start processes on other nodes.
+    pub starts_remotely: bool,
+    /// A rendezvous that assigns ranks itself is named, perhaps in a variable.
+    pub(super) names_dynamic_rendezvous: bool,
     /// The one number that a launcher gives every node's torchrun as its rank, with the line.
     pub fixed_node_rank: Option<(u32, u32)>,
     /// The first line with a secret that is no variable's value.
@@ -78,23 +89,11 @@ pub(super) fn is_program(word: &str) -> bool {
         || spawner::NAMES.iter().chain(&LAUNCHERS).chain(&OTHER_PROGRAMS).any(|name| *name == file_name(word))
 }
 
-/// The line at which a script starts, if the section holds one.
-pub(super) fn start(section: &str) -> Option<&str> {
-    memchr::memchr_iter(b'#', section.as_bytes()).find_map(|at| {
-        let starts_line =
-            section[..at].trim_end_matches([' ', '\t']).bytes().next_back().is_none_or(|byte| byte == b'\n');
-        let line = Some(&section[at..]).filter(|_| starts_line).map(super::first_line)?;
-        let is_shebang =
-            line.starts_with("#!") && line.split([' ', '/']).any(|word| word.trim().ends_with("sh"));
-        (is_shebang || directives::scheduler_of(line).is_some()).then_some(line)
-    })
-}
-
 pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usize> {
     if !collector.is_in_script(line.text) {
         return None;
     }
-    if is_output(line.text) {
+    if bounds::is_output(line.text) {
         collector.end_script();
         return None;
     }
@@ -127,21 +126,6 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
     Some(end.unwrap_or(statement.length))
 }
 
-/// Whether a line shows that the script is over: a rule, as in LSF's job report, a prompt, or a job's id.
-fn is_output(line: &str) -> bool {
-    let is_rule = line.len() >= 10 && line.bytes().all(|byte| b"-=".contains(&byte));
-    let has_job_id = names::assignment(line).is_some_and(|(name, id)| {
-        ["SLURM_JOB_ID", "SLURM_JOBID", "LSB_JOBID", "PBS_JOBID"].contains(&name)
-            && id.starts_with(char::is_numeric)
-    });
-    let before_prompt = line.split_once("$ ").map(|(before, _)| before);
-    is_rule
-        || has_job_id
-        || before_prompt.is_some_and(|before| {
-            before.is_empty() || (before.contains('@') && !before.contains(['=', '"', '\'', '#']))
-        })
-}
-
 /// The word that ends the text of `<<END`, which is another program's input.
 fn here_document_end<'a>(command: &'a [Word<'a>]) -> Option<&'a str> {
     let at =
@@ -162,7 +146,10 @@ fn read_command(command: &[Word<'_>], collector: &mut Collector<'_>) {
         _ => script.depth += u32::from(command.iter().any(opens)),
     }
     script.unexported.note_uses(command);
+    script.names_dynamic_rendezvous |=
+        command.iter().any(|word| word.text.contains("c10d") || word.text.contains("etcd"));
     let is_conditional = script.depth > 0 || command[0].is_conditional;
+    script.starts_remotely |= command.iter().any(|word| REMOTE_SHELLS.contains(&file_name(&word.text)));
     let call = shell::from_program(command);
     let program = call.first().map_or("", |program| file_name(&program.text));
     if !["echo", "module", "pip", "conda", "source", "cd"].contains(&program) {
@@ -214,13 +201,12 @@ impl Script {
                 .iter()
                 .any(|name| before.ends_with(name))
         };
-        // A dynamic rendezvous assigns ranks itself.
-        if words.iter().any(|word| word.text.contains("c10d")) {
-            return None;
-        }
         let previous = std::iter::once("").chain(words.iter().map(|word| &*word.text));
         let expansions = words.iter().zip(previous).flat_map(|(word, previous)| {
-            word.expansions.iter().filter_map(move |&at| {
+            // An array is copied whole, with the expansions in it.
+            let is_array = names::assignment(&word.text).is_some_and(|(_, value)| value.starts_with('('));
+            let in_array = word.text.match_indices('$').map(|(at, _)| at).filter(move |_| is_array);
+            word.expansions.iter().copied().chain(in_array).filter_map(move |at| {
                 let (name, _) = names::leading(word.text[at..].strip_prefix('$')?.trim_start_matches('{'))?;
                 let direct = INDEXES.into_iter().find(|index| *index == name);
                 let direct = direct.map(|index| Carried {

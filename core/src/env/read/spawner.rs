@@ -10,6 +10,7 @@ pub(super) const NAMES: [&str; 5] =
 
 /// A spawner's own arguments, each with the word that holds it: all may be in one, after `bash -c`.
 pub(super) struct Spawner<'a> {
+    is_torchrun: bool,
     arguments: Vec<(&'a str, &'a Word<'a>)>,
 }
 
@@ -21,8 +22,11 @@ impl<'a> Spawner<'a> {
                 .filter(|it| !it.is_empty())
                 .map(move |it| (it, word))
         });
-        pieces.find(|(piece, _)| NAMES.contains(&file_name(piece)))?;
-        Some(Self { arguments: pieces.take_while(|(piece, _)| !piece.ends_with(".py")).collect() })
+        let (name, _) = pieces.find(|(piece, _)| NAMES.contains(&file_name(piece)))?;
+        Some(Self {
+            is_torchrun: file_name(name).starts_with("torch"),
+            arguments: pieces.take_while(|(piece, _)| !piece.ends_with(".py")).collect(),
+        })
     }
 
     /// An option may be spelt with `-` or `_`.
@@ -53,8 +57,31 @@ impl<'a> Spawner<'a> {
 
     /// Its rank among the nodes, if that is a number and no rendezvous assigns another.
     pub fn node_rank(&self) -> Option<u32> {
-        let is_static = self.value(&["rdzv_backend"]).is_none_or(|(backend, _)| backend == "static");
-        self.value(&["node_rank", "machine_rank"]).filter(|_| is_static && self.spans_nodes())?.0.parse().ok()
+        self.value(&["node_rank", "machine_rank"])
+            .filter(|_| self.is_static() && self.spans_nodes())?
+            .0
+            .parse()
+            .ok()
+    }
+
+    /// Whether its nodes go by the ranks that they are given.
+    pub fn is_static(&self) -> bool {
+        self.value(&["rdzv_backend"]).is_none_or(|(backend, _)| backend == "static")
+    }
+
+    /// The nodes that a torchrun waits for, if they are sure.
+    pub fn torchrun_nodes(&self) -> Option<u32> {
+        let is_hidden = |at: usize| {
+            self.arguments[at].0.trim_start_matches('"').starts_with('$')
+                && (at == 0 || !self.arguments[at - 1].0.starts_with('-'))
+        };
+        let by_default = || (self.is_standalone() || !(0..self.arguments.len()).any(is_hidden)).then_some(1);
+        self.nodes().map_or_else(by_default, |nodes| nodes.parse().ok()).filter(|_| self.is_torchrun)
+    }
+
+    /// The world size that a torchrun sets. `None` inside is unknown.
+    pub fn world_size(&self) -> Option<Option<u32>> {
+        self.is_torchrun.then(|| self.torchrun_nodes()?.checked_mul(self.workers()?))
     }
 
     /// The variables that torchrun's numbers of nodes and workers stand for.

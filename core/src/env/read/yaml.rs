@@ -37,7 +37,10 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
         }
         _ => return None,
     };
-    if names::is_talked_about(&name, &value.text) || ["null", "~", "None"].contains(&value.written) {
+    if names::is_talked_about(&name, &value.text)
+        || names::says_unset(&value.text)
+        || ["null", "~", "None"].contains(&value.written)
+    {
         return None;
     }
     Some(list(&name, &value, line, collector))

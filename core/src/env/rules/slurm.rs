@@ -15,6 +15,7 @@ pub(super) const RULES: &[Rule] = &[
     CPUS_NOT_INHERITED,
     GPU_ISOLATED,
     RANK_EXPANDED_EARLY,
+    SPAWNER_ALONE,
     DIRECTIVE_IGNORED,
 ];
 
@@ -81,7 +82,9 @@ const TASK_COUNT: Rule = Rule {
     .with_examples("SLURM_NTASKS=1\nSLURM_NTASKS_PER_NODE=4", "SLURM_NTASKS=7\nSLURM_NTASKS_PER_NODE=2"),
     test: Test::Process(|process, _| {
         let (each, all) = (process.variables.count("SLURM_NTASKS_PER_NODE")?, process.variables.count("SLURM_NTASKS")?);
-        (all.value < each.value && !step_holds_daemons(process.variables)).then(|| {
+        // A step may use part of its job.
+let is_partial_step = process.dump.script.as_ref().is_some_and(|script| script.sets_tasks);
+(all.value < each.value && !is_partial_step && !step_holds_daemons(process.variables)).then(|| {
             let message = format!("the job has {} in all, but asks for {} on each node", counted(all.value, "task"), each.value);
             hit(&[all.variable, each.variable], message)
         })
@@ -164,7 +167,10 @@ const GPU_ISOLATED: Rule = Rule {
                 .filter_map(|name| Some((name, value(name)?)))
         };
         let (name, binding) = set().next()?;
-        (!set().any(|(_, value)| value.contains("none")) && shares_a_node(variables)).then(|| {
+        (!set().any(|(_, value)| value.contains("none"))
+            && shares_a_node(variables)
+            && process.may_be_a_task())
+        .then(|| {
             let names: Vec<&str> = set().map(|(name, _)| name).collect();
             hit(
                 &names,
@@ -217,6 +223,22 @@ fn early_export(process: &Process<'_>, case: &Case<'_>) -> Option<Hit> {
     let hint = format!("set it in each task: srun bash -c '{name}=${index} exec ...'");
     Some(hit(&[name, index], message).with_hint(hint).at_line(line))
 }
+
+const SPAWNER_ALONE: Rule = Rule {
+    check: Check::new(
+        "script-spawner-alone",
+        Warning,
+        "A batch script runs on its first node only, and torchrun starts workers only where it runs. It then waits \
+         for nodes on which nothing was started.",
+        "start one torchrun on each node, with srun, mpirun or blaunch",
+    )
+    .with_examples("#SBATCH --nodes=2\ntorchrun --nnodes 2 train.py", "#SBATCH --nodes=2\nsrun torchrun --nnodes 2 train.py"),
+    test: Test::Process(|process, case| {
+        let script = process.dump.script.as_ref().filter(|script| script.launcher.is_none() && !script.starts_remotely)?;
+        let (nodes, line) = script.lone_spawner.filter(|_| case.size.granted_nodes.as_ref().is_some_and(|it| it.value > 1))?;
+        Some(hit(&[], format!("torchrun waits for {nodes} nodes, but no launcher starts it on the others")).at_line(line))
+    }),
+};
 
 const DIRECTIVE_IGNORED: Rule = Rule {
     check: Check::new(

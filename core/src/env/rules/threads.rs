@@ -100,7 +100,9 @@ const OVERSUBSCRIBED: Rule = Rule {
         // Where each task is one rank, LOCAL_WORLD_SIZE counts tasks, and each has CPUs of its own.
         let tasks = variables.first_count(&["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]).map(|tasks| tasks.value);
         let is_task = process.placement.is_some_and(|it| it.is_srun()) && tasks == case.size.world_size();
-        let of_task = variables.first_count(&["SRUN_CPUS_PER_TASK", "SLURM_CPUS_PER_TASK"]);
+        let of_task = variables
+            .first_count(&["SRUN_CPUS_PER_TASK", "SLURM_CPUS_PER_TASK"])
+            .filter(|_| process.may_be_a_task());
         let in_task = of_task
             .and_then(|cpus| exceeds(workers.filter(|_| !is_task), cpus.value as usize, Some(cpus.variable)));
         in_task.or_else(|| {

@@ -305,6 +305,7 @@ mod tests {
             "git clone https://***@example.org/a",
             "curl -s https://a/b -u me:*** --user=\"me:***\" -ume:***; curl -u ***: a",
             "setenv HF_TOKEN ***;setenv MAX_TOKEN_LENGTH 512;a.py -password ***",
+            "a.py wandb.key=*** data.key=image",
             "echo *** | docker login --password-stdin;echo done",
             "export https_proxy=me:***@proxy.example:3128 IMAGE=a:1@sha256:22ab",
             "get 'https://a/c?sv=2022&sig=***&se=1' https://a?X-Amz-Signature=***",

@@ -22,6 +22,10 @@ pub(super) fn secret_after(before: &str, word: &str, after: &str) -> Option<(Ran
         b':' | b'"' | b'\'' if word.eq_ignore_ascii_case("Authorization") => in_header(after),
         b':' => in_bare_login(after),
         b'=' if is_key(before, word) => Some(shifted(value_span(&after[1..], Extent::Word), 1)),
+        // `wandb.key=...`, but not `data.key=image`.
+        b'=' if word == "key" && before.ends_with('.') => {
+            Some(shifted(value_span(&after[1..], Extent::Word), 1)).filter(|value| value.len() >= 20)
+        }
         _ => None,
     };
     part.filter(|part| !part.is_empty()).map(|part| (part.clone(), secrecy_of_value(&after[part])))
