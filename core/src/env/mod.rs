@@ -37,7 +37,7 @@ pub(crate) use nccl_filter::{NcclFilter, nccl_int};
 pub use read::mask_secrets;
 pub(crate) use read::recognises;
 pub(crate) use rules::checks;
-pub(crate) use secrets::masked;
+pub(crate) use secrets::{MASK, masked};
 pub use selection::Selection;
 pub use settings::{Reading, Settings};
 pub(crate) use variables::Sourced;

@@ -57,6 +57,8 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
             }
             ('}' | ']', Some(_)) => open.pop().into_iter().for_each(|closed| closed.list(shape, collector)),
             (',' | ':', Some(_)) => {}
+            // The objects of a list whose bracket was passed over.
+            (',', None) if rest[1..].trim_start().starts_with('{') => {}
             (_, Some(container)) => {
                 let Some(scalar) = quoted(rest).or_else(|| bare(rest)) else { break };
                 shape = if c == '\'' { "a Python dict" } else { shape };

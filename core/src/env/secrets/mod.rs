@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 /// What stands in for a secret.
-pub(super) const MASK: &str = "***";
+pub(crate) const MASK: &str = "***";
 
 const SECRET_WORDS: [&str; 7] = ["SSHPASS", "TOKEN", "SECRET", "JWT", "APIKEY", "PASSPHRASE", "AUTHTOKEN"];
 const KINDS_OF_KEY: [&str; 4] = ["API", "ACCESS", "PRIVATE", "SECRET"];
@@ -225,6 +225,10 @@ fn value_after(word: &str, after: &str, extent: Extent) -> Option<(Range<usize>,
 
 /// The value that starts this text, without its quotes.
 pub(super) fn value_span(text: &str, extent: Extent) -> Range<usize> {
+    // What follows a value that a reader has masked is the rest of its command.
+    if text.strip_prefix(MASK).is_some_and(|rest| rest.starts_with(' ')) {
+        return 0..MASK.len();
+    }
     let opening = ["\\\"", "\"", "$'", "'"].into_iter().find(|quote| text.starts_with(quote));
     let start = opening.map_or(0, str::len);
     let closing = opening.map(|quote| quote.trim_start_matches('$'));
