@@ -6,6 +6,7 @@ use super::list::Mode;
 use super::resource::{Kind, Resource};
 use super::selection::{MOST_DEVICES_LISTED, Selection, Use};
 use super::settings::{Settings, TLS, selecting_variables, value};
+use super::transports::VersionSource;
 use super::{NcclDevice, Transports, catalog, nccl};
 use crate::env::Variables;
 use crate::text::{quoted, shell_word};
@@ -144,7 +145,9 @@ impl Transports {
             of_kind.map(|(it, mark)| (it.device.as_str(), mark.device_passes)).collect();
         wanted.extend(switched);
         let list = self.settings.devices(kind);
-        let denies = list.grammar.negation && list.mode != Mode::Allow;
+        // An older release than the assumed one would take `^` for a name, and be left with no device.
+        let may_start_denying = list.mode != Mode::Allow && self.version_source != VersionSource::Assumed;
+        let denies = list.grammar.negation && (list.mode == Mode::Deny || may_start_denying);
         let names: Vec<&str> =
             wanted.iter().filter(|(_, on)| **on != denies).map(|(name, _)| *name).collect();
         if wanted.values().all(|&on| on) {
