@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { inflateSync } from "node:zlib";
 
-import { PAGE, PAGE_FILE, cli, copied, download, holds, open, pageTests, paste, read, shows, tab } from "./support.js";
+import { PAGE, PAGE_FILE, cli, copied, download, holds, open, pageTests, paste, press, read, shows, tab } from "./support.js";
 
 const test = pageTests();
 const SECRET = "hf_abcdefghijklmnopqrstuvwxyz012345";
@@ -109,4 +109,21 @@ test("the page's own policy forbids every request, and it is one file of at most
   assert.ok(faults.splice(0).every((fault) => /Content.Security.Policy/.test(fault)));
   assert.match(await page.getAttribute("meta[http-equiv]", "content"), /^default-src 'none'; script-src 'sha256-[^ ]*' 'wasm-unsafe-eval';/);
   assert.ok(statSync(PAGE_FILE).size <= 2_500_000);
+});
+
+test("an idle tab does not write over the work of another", async (idle) => {
+  const busy = await open(idle.context());
+  await busy.fill("#hosts", "work[1-4]");
+  await busy.waitForFunction(() => localStorage.getItem("rankplan")?.includes("work[1-4]"));
+  await idle.reload();
+  await holds(idle, "#hosts", "work[1-4]");
+});
+
+test("the plan that a link replaced can be brought back after a reload", async (page) => {
+  await page.fill("#hosts", "mine[1-2]");
+  await page.goto(`${PAGE}#${read("tests/data/v1/link.txt").trim()}`);
+  await holds(page, "#hosts", "f[1-3]");
+  await page.reload();
+  await press(page, "Undo");
+  await holds(page, "#hosts", "mine[1-2]");
 });

@@ -141,3 +141,13 @@ test("a long file is windowed on screen and whole in the download", async (page)
   await shows(page, "#output", "rank: 60:");
   assert.equal(await download(page, "Download"), cli("rankplan plan --node summit --hosts 'n[0001-4608]' --format erf"));
 });
+
+test("the rankfile's editor takes the focus, and stays when it is emptied", async (page) => {
+  await press(page, "Edit by hand");
+  await page.waitForFunction(() => document.activeElement.id === "rankfile");
+  await page.keyboard.press("Control+A");
+  await page.keyboard.press("Backspace");
+  await shows(page, "#rankfile-problem", "it is empty");
+  await press(page, "Back to the planner");
+  await page.waitForFunction(() => document.activeElement.id === "output");
+});

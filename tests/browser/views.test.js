@@ -46,10 +46,11 @@ test("a node comes from a preset, the shape form, a paste or probes", async (pag
   await tab(page, "Node");
   await press(page, "frontier");
   await shows(page, "td", "OLCF Frontier");
+  await page.fill("#sockets", "2");
   await page.fill("#cores", "7");
   await shows(page, "[role=alert]", "7 cores cannot be divided evenly");
   await page.fill("#cores", "48");
-  await shows(page, "td", "2 sockets, 48 cores x 2 threads, 4 GPUs");
+  await shows(page, "td", "2 sockets, 48 cores x 1 thread, 0 GPUs");
 
   await press(page, "Try a sample paste");
   await shows(page, ".message", "2 sockets, 16 cores x 2 threads, 4 GPUs");
@@ -70,4 +71,13 @@ test("dropped and opened files go to their views, whatever their encoding", asyn
   await shows(page, "#output", "hostname: x7");
   await paste(page, "Dear support,\nmy job hangs. Please help!\nThanks");
   await shows(page, ".message", "not recognised");
+});
+
+test("a half-typed check dims the diagnosis, and a filter says when nothing matches", async (page) => {
+  await paste(page, read("core/src/workspace/samples/environment.txt"));
+  await page.fill("#filter", "no such text");
+  await shows(page, "[role=status]", "No row matches");
+  await page.fill("#ignore", "port");
+  await page.locator(".stale .findings").waitFor();
+  assert.equal(await page.getAttribute("#ignore", "aria-invalid"), "true");
 });

@@ -41,8 +41,8 @@ pub struct ViewProps {
 #[component]
 pub fn App() -> Html {
     let store = use_reducer(|| match browser::load() {
-        Ok(workspace) => State::new(workspace, None),
-        Err(error) => State::new(Workspace::example(), Some(Err(error))),
+        Ok(workspace) => State::new(workspace.clone(), browser::load_earlier(&workspace), None),
+        Err(error) => State::new(Workspace::example(), None, Some(Err(error))),
     });
     use_effect_with(store.dispatcher(), |dispatcher| {
         let listeners = (intake::listen(dispatcher), undo_keys(dispatcher.clone()));
@@ -137,9 +137,22 @@ fn Messages() -> Html {
     let store = use_store();
     let unsaved = use_state_eq(|| None::<Error>);
     let set_unsaved = unsaved.setter();
+    // A tab that has nothing new must not write over what another has saved since.
+    let saved = use_mut_ref(|| store.workspace.clone());
+    let earlier = store.earlier().cloned();
     use_effect_with(store.workspace.clone(), move |workspace| {
         let workspace = workspace.clone();
-        let save = move || set_unsaved.set(browser::save(&workspace).err());
+        let save = move || {
+            let outcome = if *saved.borrow() == workspace {
+                Ok(())
+            } else {
+                browser::save(&workspace, earlier.as_ref())
+            };
+            if outcome.is_ok() {
+                saved.replace(workspace.clone());
+            }
+            set_unsaved.set(outcome.err());
+        };
         let pending = (
             Timeout::new(SAVE_DELAY_MS, save.clone()),
             EventListener::once(&window(), "pagehide", move |_| save()),

@@ -6,13 +6,16 @@ use gloo::utils::{document, window};
 use rankplan_core::workspace::Workspace;
 use rankplan_core::{Error, Result};
 use wasm_bindgen::{JsCast, JsValue};
-use web_sys::{HtmlAnchorElement, HtmlTextAreaElement, Storage};
+use web_sys::{HtmlAnchorElement, HtmlElement, HtmlTextAreaElement, Storage};
 
 use crate::store::{Action, Store};
 
 const WORK: &str = "rankplan";
 /// Work that this release cannot read is set aside here, and not overwritten.
 const UNREADABLE_WORK: &str = "rankplan.unreadable";
+
+/// The plan before the last change, as a link, so that one step of undo survives a reload.
+const EARLIER_PLAN: &str = "rankplan.earlier";
 
 fn storage() -> Option<Storage> {
     window().local_storage().ok().flatten()
@@ -33,7 +36,20 @@ pub fn load() -> Result<Workspace> {
     })
 }
 
-pub fn save(workspace: &Workspace) -> Result<()> {
+/// The work as it was before the last change to its plan, if that was stored.
+pub fn load_earlier(workspace: &Workspace) -> Option<Workspace> {
+    let (link, mut earlier) = (storage()?.get_item(EARLIER_PLAN).ok()??, workspace.clone());
+    earlier.open_link(&link).ok().map(|_| earlier)
+}
+
+pub fn save(workspace: &Workspace, earlier: Option<&Workspace>) -> Result<()> {
+    let link = earlier
+        .filter(|earlier| earlier.differs_in_plan(workspace))
+        .and_then(|earlier| earlier.to_link().ok());
+    let _ = storage().map(|storage| match link {
+        Some(link) => storage.set_item(EARLIER_PLAN, &link),
+        None => storage.remove_item(EARLIER_PLAN),
+    });
     storage().and_then(|storage| storage.set_item(WORK, &workspace.to_saved()).ok()).ok_or_else(|| {
         Error::new("the browser's storage is full or switched off, so this work will not survive a reload")
             .with_hint("everything is still on the page: download what you need, or clear a large paste")
@@ -83,6 +99,16 @@ pub fn download(name: &str, bytes: &[u8]) {
     }
     // The address must outlive the click until the browser has read from it.
     Timeout::new(60_000, move || drop(url)).forget();
+}
+
+/// Moves the focus to an element that the next render makes, since the button that was pressed goes.
+pub fn focus_soon(id: &'static str) {
+    let focus = move || {
+        document()
+            .get_element_by_id(id)
+            .and_then(|element| element.dyn_into::<HtmlElement>().ok()?.focus().ok())
+    };
+    Timeout::new(0, move || _ = focus()).forget();
 }
 
 /// Selects a line of a text area and scrolls to it. False if the page has no such area.

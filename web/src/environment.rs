@@ -26,8 +26,14 @@ pub fn View(props: &ViewProps) -> Html {
     let error = (*diagnosed).as_ref().and_then(|diagnosed| diagnosed.as_ref().err());
     let controls = Controls::new(&store, error);
 
-    let result = match &*diagnosed {
-        Some(Ok((findings, report))) => {
+    // A half-typed name of a check dims the last result.
+    let last_good = use_mut_ref(|| None);
+    let is_stale = error.is_some_and(|error| Field::at_fault(error) == Some(Field::Ignore));
+    if !is_stale {
+        last_good.replace((*diagnosed).as_ref().and_then(|diagnosed| diagnosed.as_ref().ok()).cloned());
+    }
+    let result = match (&*last_good.borrow(), error) {
+        (Some((findings, report)), _) => {
             let copy = {
                 let (store, report) = (store.clone(), report.clone());
                 Callback::from(move |_| {
@@ -49,7 +55,7 @@ pub fn View(props: &ViewProps) -> Html {
                 </>
             }
         }
-        Some(Err(error)) if Field::at_fault(error) == Some(Field::Node) => problem(error),
+        (_, Some(error)) if Field::at_fault(error) == Some(Field::Node) => problem(error),
         _ => html! {
             <>
                 <h2>{"Why does the job hang?"}</h2>
@@ -71,7 +77,7 @@ pub fn View(props: &ViewProps) -> Html {
                 </div>
                 <div class="row">{sample(&store, "Try a sample", Sample::Environment)}</div>
             </section>
-            <section class="panel stack" aria-label="Diagnosis">{result}</section>
+            <section class={classes!("panel", "stack", is_stale.then_some("stale"))} inert={is_stale} aria-label="Diagnosis">{result}</section>
         </div>
     }
 }

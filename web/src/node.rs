@@ -14,7 +14,7 @@ use crate::widgets::{Controls, ReportView, button, part_of, problem, sample};
 /// The keys of a shape, with their labels and what they default to.
 const SHAPE: [(&str, &str, &str); 9] = [
     ("sockets", "Sockets", "1"),
-    ("cores", "Cores in all", ""),
+    ("cores", "Cores in all", "32"),
     ("threads", "Threads a core", "1"),
     ("gpus", "GPUs", "0"),
     ("numa", "NUMA nodes", "one a socket"),

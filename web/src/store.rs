@@ -62,8 +62,13 @@ impl Action {
 }
 
 impl State {
-    pub fn new(workspace: Workspace, message: Option<Result<String>>) -> Self {
-        Self { workspace, message, ..Self::default() }
+    pub fn new(workspace: Workspace, earlier: Option<Workspace>, message: Option<Result<String>>) -> Self {
+        Self { workspace, past: Vec::from_iter(earlier), message, ..Self::default() }
+    }
+
+    /// What Undo would bring back.
+    pub fn earlier(&self) -> Option<&Workspace> {
+        self.past.last()
     }
 
     pub fn get(&self, field: Field) -> &str {

@@ -120,7 +120,7 @@ impl Hosts {
         Ok(mentions.into_hosts(SlotsAre::Ranks, SOURCE))
     }
 
-    fn distinct(names: Names, slots: Vec<Option<u32>>, slots_are: SlotsAre, source: &str) -> Self {
+    pub(crate) fn distinct(names: Names, slots: Vec<Option<u32>>, slots_are: SlotsAre, source: &str) -> Self {
         Self {
             names,
             slots,

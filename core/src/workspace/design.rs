@@ -3,7 +3,7 @@
 use super::{Field, Workspace};
 use crate::launcher::{Launcher, Settings};
 use crate::node::GpuIndex;
-use crate::plan::{Plan, Reserve};
+use crate::plan::{GpuVisibility, Plan, Reserve};
 use crate::{CpuSet, Error, Result};
 
 impl Workspace {
@@ -45,14 +45,26 @@ impl Workspace {
                 .with_hint("click cores or a GPU in the picture, or type their numbers"));
         }
         let receiver = self.count(Field::Receiver)?.unwrap_or(0);
-        self.edit_as_text(&plan.give(receiver, &cpus, &gpus)?)?;
+        let changed = self.edit_as_text(&plan.give(receiver, &cpus, &gpus)?)?;
         self.put(Field::SelectedCpus, "");
         self.put(Field::SelectedGpus, "");
-        Ok(format!("Gave them to local rank {receiver}. The plan is now the rankfile below."))
+        Ok(format!("Gave them to local rank {receiver}. The plan is now the rankfile below. {changed}")
+            .trim_end()
+            .to_owned())
     }
 
-    /// Puts the plan in [`Field::Rankfile`] as an ERF file.
-    pub fn edit_as_text(&mut self, plan: &Plan) -> Result<()> {
+    /// Drops the rankfile, so that the planner places the ranks again.
+    pub fn back_to_planner(&mut self) {
+        self.put(Field::Rankfile, "");
+    }
+
+    /// Puts the plan in [`Field::Rankfile`] as an ERF file, and says what that changed, if anything.
+    pub fn edit_as_text(&mut self, plan: &Plan) -> Result<String> {
+        // `gpu: *` would lose which block of GPUs a rank has.
+        let has_blocks = plan.gpu_visibility == GpuVisibility::All
+            && plan.layouts.iter().flat_map(|layout| &layout.seats).any(|seat| seat.gpus.len() > 1);
+        let named = has_blocks.then(|| Plan { gpu_visibility: GpuVisibility::Own, ..plan.clone() });
+        let plan = named.as_ref().unwrap_or(plan);
         let erf = Launcher::named("erf")?.express(plan, &Settings::default())?;
         let text = super::output::collect(crate::limits::PAGE_INPUT_BYTES, |out| erf.write(out))?;
         // The file's logical numbers are read at the level that they were written for.
@@ -60,7 +72,8 @@ impl Workspace {
             self.put(Field::Smt, &layout.smt_level().to_string());
         }
         self.put(Field::Rankfile, &String::from_utf8_lossy(&text));
-        Ok(())
+        Ok(if has_blocks { "The file names each rank's GPUs, so a rank now sees only its own." } else { "" }
+            .to_owned())
     }
 }
 

@@ -59,7 +59,9 @@ fields! {
     GpuVisibility = "gpu-visibility" | "--gpu-visibility",
     /// A rankfile or plan file. While there is one, it is checked and shown in place of the planner's layout.
     Rankfile = "rankfile",
-    /// The hosts that the rankfile's host indexes stand for.
+    /// Set while the rankfile's editor is open but empty.
+RankfileCleared = "rankfile-cleared",
+/// The hosts that the rankfile's host indexes stand for.
     RankfileHosts = "rankfile-hosts",
     Slots = "slots" | "--slots",
 

@@ -1,12 +1,12 @@
 //! Telling what kind of text was pasted or dropped, and putting it where it belongs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Field, Workspace, storage};
 use crate::env::{self, Dumps};
 use crate::hosts::Hosts;
 use crate::launcher::read;
-use crate::node::{self, Cluster};
+use crate::node::{self, Cluster, Node};
 use crate::placement::Observed;
 use crate::plan::Plan;
 use crate::text::{counted, shorten};
@@ -26,10 +26,11 @@ const KINDS: [Kind; 7] = [
     (Field::HostFile, "plan", is_host_file),
 ];
 
-/// Any lone word is a host name, so one must have a number to count.
+/// Any word is a host name, a stray password too, so a host file needs slots or several numbered names.
 fn is_host_file(text: &str) -> bool {
     Hosts::parse_file(text).is_ok_and(|hosts| {
-        hosts.names().any(|name| name.contains(|c: char| c.is_ascii_digit())) || hosts.slots[0].is_some()
+        let is_numbered = hosts.names().any(|name| name.contains(|c: char| c.is_ascii_digit()));
+        (is_numbered && hosts.count() > 1) || hosts.slots[0].is_some()
     })
 }
 
@@ -75,16 +76,38 @@ impl Workspace {
                  output of ucx_info -d and rankplan whereami; to see why one fails, paste it into its own box",
             )
         })?;
-        let mut understood = self.take_as(field, text);
-        // A bug report describes the node and lists variables too.
-        if matches!(field, Field::Node | Field::Devices)
+        // A bug report describes the node, or only some of it, and lists variables too.
+        let has_variables = matches!(field, Field::Node | Field::Devices)
             && !text.trim_start().starts_with(['{', '<'])
-            && env::recognises(text)
-        {
+            && env::recognises(text);
+        let merged =
+            Some(text).filter(|_| field == Field::Node).and_then(|text| self.with_earlier_parts(text));
+        if has_variables && field == Field::Node && merged.is_none() && Cluster::parse(text).is_err() {
+            self.put(Field::View, "environment");
+            return Ok(self.take_as(Field::Environment, text));
+        }
+        let mut understood = self.take_as(field, merged.as_deref().unwrap_or(text));
+        if merged.is_some() {
+            understood +=
+                " This paste was added to the earlier one; clear the box first for another machine.";
+        }
+        if has_variables {
             understood = format!("{understood} {}", self.take_as(Field::Environment, text));
         }
         self.put(Field::View, view);
         Ok(understood)
+    }
+
+    /// The node's text with this one below it, if they are different tools' words that fit one machine.
+    fn with_earlier_parts(&self, text: &str) -> Option<String> {
+        let is_whole = |text: &str| text.contains("<topology") || text.contains("\"schema\"");
+        let earlier = Some(self.get(Field::Node))
+            .filter(|earlier| self.node_name().is_none() && !is_whole(earlier) && !is_whole(text))?;
+        let joined = format!("{}\n{text}", earlier.trim_end());
+        let node = Node::parse(&joined).ok()?;
+        let sources = &node.description().sources;
+        let tools: BTreeSet<_> = sources.iter().map(|source| source.split(':').next()).collect();
+        (tools.len() == sources.len() && tools.len() > 1).then_some(joined)
     }
 
     /// [Takes](Self::take) files, as names and texts. Those of one kind, such as a dump of each rank, are joined.
@@ -114,6 +137,9 @@ impl Workspace {
             self.put(Field::Node, "summit");
             self.put(Field::Smt, "");
         }
+        if sample == Sample::NodePaste {
+            self.put(Field::Node, "");
+        }
         let understood = self.take(match sample {
             Sample::Rankfile => include_str!("samples/rankfile.erf"),
             Sample::Environment => include_str!("samples/environment.txt"),
@@ -128,7 +154,19 @@ impl Workspace {
     fn take_as(&mut self, field: Field, text: &str) -> String {
         self.put(field, text);
         let (kind, details) = match field {
-            Field::Node => ("a node's description", Cluster::parse(text).map(|cluster| describe(&cluster))),
+            Field::Node => {
+                let cluster = Cluster::parse(text);
+                // Probes fit only their own hosts, which an empty list stands for.
+                if let Ok(cluster) = &cluster
+                    && cluster.hosts().is_some()
+                    && !self.has_hosts_in(cluster)
+                {
+                    [Field::HostSource, Field::Hosts, Field::HostCount]
+                        .into_iter()
+                        .for_each(|field| self.put(field, ""));
+                }
+                ("a node's description", cluster.map(|cluster| describe(&cluster)))
+            }
             Field::Environment => {
                 self.put(Field::Overrides, "");
                 let diagnosis =

@@ -45,7 +45,11 @@ impl Workspace {
     /// Replaces a field's text, unless it is too long.
     pub fn set(&mut self, field: Field, text: &str) -> Result<()> {
         Self::check_size(text.len() as u64)?;
+        let empties_editor = field == Field::Rankfile && text.is_empty() && self.has_rankfile();
         self.put(field, text);
+        if empties_editor {
+            self.put(Field::RankfileCleared, "yes");
+        }
         Ok(())
     }
 
@@ -116,6 +120,9 @@ impl Workspace {
     }
 
     fn put(&mut self, field: Field, text: &str) {
+        if field == Field::Rankfile {
+            self.fields.remove(Field::RankfileCleared.key());
+        }
         if text.is_empty() {
             self.fields.remove(field.key());
         } else if self.get(field) != text {

@@ -1,9 +1,9 @@
 //! From the fields to a plan, by the same steps as `rankplan plan` and `rankplan check`.
 
 use super::{Field, Workspace};
-use crate::env::Variables;
-use crate::hosts::{Hosts, allocation_lines};
-use crate::launcher::read;
+use crate::env::{Dumps, Variables};
+use crate::hosts::{Hosts, SlotsAre, allocation_lines};
+use crate::launcher::{Scheduler, read};
 use crate::node::Cluster;
 use crate::placement::{Observed, Verification};
 use crate::plan::{Options, Plan, Policy};
@@ -28,7 +28,7 @@ impl Workspace {
     /// The fields that [`plan`](Self::plan) reads, apart from the node.
     pub fn plan_fields() -> Vec<Field> {
         let hosts = [Field::HostSource, Field::Hosts, Field::HostFile, Field::Allocation, Field::HostCount];
-        let by_hand = [Field::Rankfile, Field::RankfileHosts, Field::Slots];
+        let by_hand = [Field::Rankfile, Field::RankfileCleared, Field::RankfileHosts, Field::Slots];
         [&hosts[..], LAYOUT_FIELDS, &by_hand, &[Field::Format]].concat()
     }
 
@@ -52,7 +52,7 @@ impl Workspace {
 
     /// Whether a rankfile stands in place of the planner's layout.
     pub fn has_rankfile(&self) -> bool {
-        !self.get(Field::Rankfile).is_empty()
+        !self.get(Field::Rankfile).is_empty() || !self.get(Field::RankfileCleared).is_empty()
     }
 
     /// The policy that the plan does not use, and its plan for the same hosts and ranks.
@@ -60,13 +60,12 @@ impl Workspace {
         let uses_horovod = !self.has_rankfile() && self.parsed(Field::Policy) == Ok(Some(Policy::Horovod));
         let policy = if uses_horovod { Policy::Local } else { Policy::Horovod };
         let plan = || {
-            let (cluster, ours) = (cluster.as_ref().map_err(Error::clone)?, self.options()?);
-            let (ranks, ranks_per_node, smt) = (ours.ranks, ours.ranks_per_node, ours.smt);
-            Plan::new(
-                cluster,
-                self.hosts(cluster)?,
-                &Options { ranks, ranks_per_node, smt, policy, ..Options::default() },
-            )
+            let ours = self.plan(cluster)?;
+            let slots = ours.shares.iter().map(|share| Some(share.ranks)).collect();
+            let mut hosts = Hosts::distinct(ours.host_names, slots, SlotsAre::Ranks, &ours.host_source);
+            hosts.relative = ours.relative_hosts;
+            let options = Options { smt: self.count(Field::Smt)?, policy, ..Options::default() };
+            Plan::new(cluster.as_ref().map_err(Error::clone)?, hosts, &options)
         };
         (policy, plan())
     }
@@ -88,8 +87,17 @@ impl Workspace {
         }
         self.put(Field::Allocation, &lines);
         self.put(Field::HostSource, "allocation");
+        if self.launcher().schedulers() == [Scheduler::Lsf] && !hosts.source.starts_with("LSB_") {
+            self.put(Field::Format, if hosts.source.starts_with("SLURM_") { "slurm" } else { "openmpi" });
+            self.put(Field::Script, "");
+        }
+        let ranks = Dumps::parse(&[("", self.get(Field::Environment))])?
+            .count_ranks()
+            .ok()
+            .filter(|ranks| ranks.value > 1);
+        let had = ranks.map(|ranks| format!(", whose job had {} ranks", ranks.value)).unwrap_or_default();
         Ok(format!(
-            "Planning for {}. A dump does not describe the node, so check that choice.",
+            "Planning for {}{had}. A dump does not describe the node, so check that choice and the ranks.",
             crate::text::shorten(&hosts.folded(), 80)
         ))
     }
@@ -106,6 +114,10 @@ impl Workspace {
             "count" => Field::HostCount,
             _ => Field::Hosts,
         }
+    }
+
+    pub(super) fn has_hosts_in(&self, cluster: &Cluster) -> bool {
+        self.hosts(cluster).is_ok_and(|hosts| hosts.names().all(|host| cluster.shape_of(host).is_ok()))
     }
 
     fn hosts(&self, cluster: &Cluster) -> Result<Hosts> {

@@ -4,7 +4,7 @@ use super::{Field, Workspace};
 
 /// The one key whose value holds commas. It is written last.
 const RESERVED: &str = "reserved";
-const FIRST_SHAPE: &str = "sockets=2,cores=32,threads=2,siblings=offset,gpus=4";
+const FIRST_SHAPE: &str = "cores=32";
 
 impl Workspace {
     /// The value of a key of the node's shape; empty if it has none, or the node is not a shape.

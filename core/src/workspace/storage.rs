@@ -8,9 +8,8 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use serde::{Deserialize, Serialize};
 
 use super::{Field, Workspace};
-use crate::env::mask_secrets;
 use crate::text::quoted;
-use crate::{Error, Result};
+use crate::{Error, Result, env};
 
 const SCHEMA: &str = "rankplan.page/1";
 const LINK_VERSION: &str = "v1";
@@ -26,8 +25,29 @@ struct Saved {
 impl Workspace {
     /// All fields as JSON, with secrets masked.
     pub fn to_saved(&self) -> String {
-        let fields = self.fields.iter().map(|(key, text)| (key.clone(), mask_secrets(text))).collect();
+        // On a command line a secret ends with its word, and in a dump with its line.
+        let safe = |key: &str, text: &str| {
+            if key == Field::Program.key() {
+                env::masked("", text).into_owned()
+            } else {
+                env::mask_secrets(text)
+            }
+        };
+        let fields = self.fields.iter().map(|(key, text)| (key.clone(), safe(key, text))).collect();
         serde_json::to_string(&Saved { schema: SCHEMA.to_owned(), fields }).expect("plain data")
+    }
+
+    /// What to tell of a program line that came back from storage or a link without its secrets.
+    pub fn masked_program(&self) -> Option<Error> {
+        self.get(Field::Program).contains(env::MASK).then(|| {
+            Error::new("`***` stands where the program line had something like a secret")
+                .with_hint("type it again; secrets are neither stored nor shared")
+        })
+    }
+
+    /// Whether another workspace would give another link.
+    pub fn differs_in_plan(&self, other: &Self) -> bool {
+        self.only(&link_fields()) != other.only(&link_fields())
     }
 
     /// Reads what [`to_saved`](Self::to_saved) wrote, in this or an earlier release.
@@ -47,10 +67,13 @@ impl Workspace {
     pub fn to_link(&self) -> Result<String> {
         let mut shared = self.only(&link_fields());
         let cluster = self.cluster();
-        if let (None, Some(node)) =
-            (self.node_name(), cluster.as_ref().ok().and_then(|cluster| cluster.only_node()))
-        {
-            shared.put(Field::Node, &node.to_json());
+        match &cluster {
+            _ if self.node_name().is_some() => {}
+            Ok(cluster) => {
+                cluster.only_node().into_iter().for_each(|node| shared.put(Field::Node, &node.to_json()))
+            }
+            // A text that is no node may be anything.
+            Err(_) => shared.put(Field::Node, ""),
         }
         for unused in [Field::Hosts, Field::HostFile, Field::Allocation]
             .into_iter()

@@ -134,9 +134,89 @@ fn an_excerpt_knows_the_seat_of_each_line() {
 #[test]
 fn the_shape_form_keeps_what_is_half_typed() {
     let mut workspace = Workspace::example();
+    workspace.set_shape_value("gpus", "2");
     workspace.set_shape_value("reserved", "0-1,");
     workspace.set_shape_value("l3", "8");
     workspace.set_shape_value("gpus", "");
-    assert_eq!(workspace.get(Field::Node), "sockets=2,cores=32,threads=2,siblings=offset,l3=8,reserved=0-1,");
+    assert_eq!(workspace.get(Field::Node), "cores=32,l3=8,reserved=0-1,");
     assert_eq!(workspace.shape_value("reserved"), "0-1,");
+}
+
+#[test]
+fn masking_leaves_the_rest_of_a_command() {
+    let workspace = with(&[
+        (Field::Program, "env HF_TOKEN=swordfish python a.py pad_token=0 --lr 3"),
+        (Field::Environment, "#!/bin/bash\nWANDB_API_KEY=swordfish srun a"),
+    ]);
+    let saved = Workspace::from_saved(&workspace.to_saved()).unwrap();
+    assert_eq!(saved.get(Field::Program), "env HF_TOKEN=*** python a.py pad_token=0 --lr 3");
+    assert_eq!(saved.get(Field::Environment), "#!/bin/bash\nWANDB_API_KEY=*** srun a");
+    assert!(saved.masked_program().is_some() && workspace.masked_program().is_none());
+}
+
+#[test]
+fn a_list_on_one_line_and_a_stray_word_leave_no_secret() {
+    let mut workspace = Workspace::example();
+    workspace
+        .take(r#"[{"name":"NCCL_DEBUG","value":"INFO"}, {"name":"HF_TOKEN","value":"swordfish"}]"#)
+        .unwrap();
+    assert!(!workspace.to_saved().contains("swordfish"));
+    assert!(workspace.take("swordfish99").is_err());
+}
+
+#[test]
+fn a_report_without_cpus_leaves_the_node_alone() {
+    let mut workspace = Workspace::example();
+    workspace.take("GPU models and configuration:\nGPU 0: NVIDIA A40\n\nNCCL_DEBUG=INFO\n").unwrap();
+    assert_eq!([Field::Node, Field::View].map(|field| workspace.get(field)), ["summit", "environment"]);
+}
+
+#[test]
+fn pastes_of_different_tools_add_up() {
+    let lscpu = include_str!("../../../tests/data/nodes/lscpu.txt");
+    let matrix = include_str!("../../../tests/data/nodes/topo.txt");
+    let mut workspace = Workspace::example();
+    workspace.take(lscpu).unwrap();
+    assert!(workspace.take(matrix).unwrap().contains("added to the earlier one"));
+    assert_eq!(
+        workspace.cluster().unwrap().only_node(),
+        Some(&Node::parse(&format!("{lscpu}\n{matrix}")).unwrap())
+    );
+    workspace.take(lscpu).unwrap();
+    assert_eq!(workspace.get(Field::Node), lscpu);
+}
+
+#[test]
+fn probes_are_planned_on_their_own_hosts() {
+    let mut workspace = Workspace::example();
+    workspace.try_sample(Sample::Probes).unwrap();
+    assert!(rankfile(&workspace).contains("hostname: n01;"));
+}
+
+#[test]
+fn editing_by_hand_keeps_blocks_of_gpus_and_an_empty_editor() {
+    let mut workspace = with(&[(Field::GpusPerRank, "3"), (Field::GpuVisibility, "all")]);
+    workspace.edit_as_text(&workspace.plan(&workspace.cluster()).unwrap()).unwrap();
+    assert!(rankfile(&workspace).contains("rank: 1: { hostname: a01n01; cpu: {84-167} ; gpu: {3-5}"));
+    workspace.set(Field::Rankfile, "").unwrap();
+    assert!(workspace.has_rankfile());
+    workspace.back_to_planner();
+    assert!(!workspace.has_rankfile());
+}
+
+#[test]
+fn the_other_policy_gets_the_same_hosts_and_ranks() {
+    let size = |workspace: Workspace| {
+        let rival = workspace.rival_plan(&workspace.cluster()).1.unwrap();
+        (rival.host_count(), rival.rank_count())
+    };
+    assert_eq!(size(with(&[(Field::GpusPerRank, "3")])), (2, 4));
+    assert_eq!(size(with(&[(Field::Rankfile, "rank: 0: { host: 1; cpu: {0-3} }\n")])), (1, 1));
+}
+
+#[test]
+fn a_slurm_allocation_gets_srun() {
+    let mut workspace = with(&[(Field::Environment, "SLURM_JOB_NODELIST=n[1-2]\nSLURM_NTASKS=8\n")]);
+    assert!(workspace.plan_for_allocation().unwrap().contains("whose job had 8 ranks"));
+    assert_eq!(workspace.launcher().name(), "slurm");
 }

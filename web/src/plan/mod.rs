@@ -14,6 +14,7 @@ use rankplan_core::{Block, Error, Finding, Severity};
 use yew::prelude::*;
 
 use crate::app::ViewProps;
+use crate::browser;
 use crate::store::{Action, Store, dispatching, use_store};
 use crate::widgets::{Controls, FindingList, button, problem, table};
 
@@ -54,7 +55,13 @@ pub fn View(props: &ViewProps) -> Html {
     let source = store.workspace.has_rankfile().then_some(Field::Rankfile);
     let findings = |findings: Vec<Finding>| html! { <FindingList {findings} {source} /> };
     // What is wrong in a rankfile stands beside its text, and what is wrong in a plan above its picture.
-    let (above, beside) = if source.is_some() { (Vec::new(), serious) } else { (serious, Vec::new()) };
+    let (above, beside, notes) = match source {
+        Some(_) => {
+            let (of_lines, others): (Vec<_>, _) = notes.into_iter().partition(|note| note.line.is_some());
+            (Vec::new(), [serious, of_lines].concat(), others)
+        }
+        None => (serious, Vec::new(), notes),
+    };
     let inert = error.is_some();
     let stale = |content: Html| html! { <div class={classes!("stack", inert.then_some("stale"))} {inert}>{content}</div> };
 
@@ -92,7 +99,14 @@ pub fn View(props: &ViewProps) -> Html {
 
 fn editor(store: &Store, error: Option<&Error>, findings: Html) -> Html {
     let label = "Rankfile: ERF, Open MPI or a jsrun command. It is checked as you type";
-    let back = button("Back to the planner", dispatching(store, |_| Action::set(Field::Rankfile, "")));
+    let leave = |_| {
+        browser::focus_soon("output");
+        Action::quietly(|workspace| {
+            workspace.back_to_planner();
+            Ok(())
+        })
+    };
+    let back = button("Back to the planner", dispatching(store, leave));
     html! {
         <section class="panel halves" aria-label="Rankfile">
             {Controls::new(store, error).area(Field::Rankfile, label, "", 10)}

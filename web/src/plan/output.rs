@@ -88,6 +88,9 @@ pub fn Panel(PlanProps { plan }: &PlanProps) -> Html {
                 <div role="alert">{problem(error)}</div>
             }
             {settings(&store, Controls::new(&store, error))}
+            if let Some(masked) = store.workspace.masked_program() {
+                {problem(&masked)}
+            }
             {snippet(&store, "The same from the command line", store.workspace.command_line())}
         </section>
     }
@@ -112,7 +115,8 @@ fn toolbar(store: &Store, plan: &Shared, file_name: &str) -> Html {
         let plan = plan.clone();
         move |_| {
             let plan = plan.clone();
-            Action::quietly(move |workspace| workspace.edit_as_text(&plan.0))
+            browser::focus_soon(Field::Rankfile.key());
+            Action::change(move |workspace| workspace.edit_as_text(&plan.0))
         }
     });
     let download = on_whole(|output| output.to_bytes(), saving(file_name));

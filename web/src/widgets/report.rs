@@ -15,11 +15,13 @@ const MOST_FINDINGS: usize = 100;
 /// Shorter cells stay on one line.
 const LONG_CELL: usize = 26;
 
+fn matches(row: &[String], filter: &str) -> bool {
+    filter.is_empty() || row.iter().any(|cell| cell.to_lowercase().contains(filter))
+}
+
 /// The rows that hold the filter, which is in lower case. Rows with a seat id light their rank.
 pub fn table(table: &Table, filter: &str, seat_ids: &[u64]) -> Html {
-    let matches =
-        |row: &[String]| filter.is_empty() || row.iter().any(|cell| cell.to_lowercase().contains(filter));
-    let rows: Vec<_> = table.rows().iter().enumerate().filter(|(_, row)| matches(row)).collect();
+    let rows: Vec<_> = table.rows().iter().enumerate().filter(|(_, row)| matches(row, filter)).collect();
     let cell = |text: &String| {
         let shown = text.split('\n').map(printable).collect::<Vec<_>>().join("\n");
         html! { <td class={classes!((text.len() > LONG_CELL).then_some("long"))}>{shown}</td> }
@@ -65,7 +67,15 @@ pub fn ReportView(props: &ReportProps) -> Html {
         }
         _ => Html::default(),
     };
-    html! { <div class="stack">{for props.report.blocks().iter().map(block)}</div> }
+    let has_match = |block: &Block| matches!(block, Block::Table(table) if table.rows().iter().any(|row| matches(row, &filter)));
+    html! {
+        <div class="stack">
+            if !filter.is_empty() && !props.report.blocks().iter().any(has_match) {
+                <p role="status">{"No row matches the filter."}</p>
+            }
+            {for props.report.blocks().iter().map(block)}
+        </div>
+    }
 }
 
 #[derive(Properties, PartialEq)]
