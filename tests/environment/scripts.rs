@@ -257,3 +257,42 @@ fn commands_without_a_first_line_are_a_script() {
     assert_eq!(counts("#!/bin/sh\ntorchrun $OPTIONS a.py")[1], "");
     assert_finds("", &[("torchrun --nnodes=2 --node_rank=1 --master_addr=127.0.0.1 a.py", LOOPBACK)]);
 }
+
+#[test]
+fn a_launch_line_does_not_swallow_a_dump() {
+    assert_finds(
+        "",
+        &[
+            (
+                "args:|- >|  torchrun --nnodes 2 a.py|env:|- name: CUDA_LAUNCH_BLOCKING|  value: \"1\"",
+                &["debug-slowdown"],
+            ),
+            (
+                "torchrun --nnodes 2 a.py|12:00 INFO WORLD_SIZE=16 (2 nodes)|12:00 INFO RANK=16",
+                &["rank-out-of-range"],
+            ),
+            ("mpirun -np 2 env|UCX_TLS=rc,gdr_copy", &["ucx-tls-no-cuda"]),
+            ("  NNODES=2|  a.py:1: UserWarning: old|  MASTER_ADDR=localhost", LOOPBACK),
+        ],
+    );
+}
+
+#[test]
+fn a_programs_own_options_are_not_the_launchers() {
+    let report = |launch: &str| report_of("", &format!("#SBATCH -N 2 --ntasks-per-node=4\n{launch}"));
+    assert_eq!(report("mpirun --mca pml ucx --oversubscribe /opt/perf -g 1 -n 100")["world_size"], 8);
+    assert_eq!(
+        report("export PET_NNODES=2\nsrun torchrun --nproc_per_node 8 a.py")["world_size"],
+        json!(null)
+    );
+    assert_eq!(report_of("", "mpirun -np 16 -H a:8 -H b:8 serve --host c")["nodes"], 2);
+    assert_scripts_give(EARLY, &["module load netcdf|srun torchrun --node_rank $SLURM_NODEID a.py"]);
+    assert_scripts_give(
+        &[],
+        &[
+            "srun bash -c 'python a.py; export MASTER_ADDR=localhost'",
+            "MASTER_PORT=29500|cat >run.sh <<EOF|a --port $MASTER_PORT|EOF|srun bash run.sh",
+            "#!/bin/bash -a|NCCL_DEBUG=INFO|srun a",
+        ],
+    );
+}

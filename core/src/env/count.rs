@@ -32,7 +32,7 @@ impl Count {
 }
 
 fn is_parallel_script(job: &Job<'_>) -> bool {
-    job.lead().dump.script.as_ref().is_some_and(|script| script.request.is_parallel())
+    job.script().is_some_and(|script| script.request.is_parallel())
 }
 
 impl Dumps {
@@ -67,14 +67,7 @@ impl Dumps {
                 None => Ok(Count::new(1, NOTHING_DISTRIBUTED)),
             };
         };
-        if let Some(script) = jobs[0]
-            .lead()
-            .dump
-            .script
-            .as_ref()
-            .filter(|script| script.is_solitary && script.scheduler.is_none())
-            && script.launches()
-        {
+        if jobs[0].script().is_some_and(|script| script.start.is_solitary && script.scheduler.is_none()) {
             return Ok(Count::new(1, "the launch, which keeps to one node"));
         }
         if world.value == 1 {
@@ -106,11 +99,8 @@ impl Dumps {
         let size = Size::of(&jobs[0], self.allocation.as_ref());
         let is_distributed = size.node_count() > Some(1)
             || jobs[0]
-                .lead()
-                .dump
-                .script
-                .as_ref()
-                .is_some_and(|script| script.spawner.is_some() || script.ranks.is_some())
+                .script()
+                .is_some_and(|script| script.spawner.is_some() || script.start.ranks.is_some())
             || is_parallel_script(&jobs[0])
             || jobs[0].processes.iter().any(|it| it.rank > Some(0));
         match size.ranks.first() {

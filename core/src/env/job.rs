@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Variables;
 use super::launcher::{self, Placement};
-use super::read::Dump;
+use super::read::{Dump, Script};
 use super::scheduler::{self, Scheduler};
 use super::variables::Setting;
 use crate::text::{ranges, shorten};
@@ -135,6 +135,10 @@ impl<'a> Job<'a> {
     /// The lowest rank whose dump is no mere fragment.
     pub fn lead(&self) -> &Process<'a> {
         &self.processes[self.lead]
+    }
+
+    pub fn script(&self) -> Option<&'a Script> {
+        self.lead().dump.script.as_deref()
     }
 
     pub fn variants(&self, name: &str) -> &[Variant<'a>] {

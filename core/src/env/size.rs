@@ -91,7 +91,12 @@ impl Size {
         nodes.sort_by_key(|evidence| variables.has(&evidence.source));
         nodes.extend(Evidence::new(hosts, "the hosts of all the ranks").filter(|_| has_every_rank));
         nodes.extend(granted);
-        nodes.extend(Placement::all(variables).find_map(|placement| quotient(job, placement)));
+        let is_overridden = job.script().is_some_and(|script| script.start.overrides_world_size);
+        nodes.extend(
+            Placement::all(variables)
+                .find_map(|placement| quotient(job, placement))
+                .filter(|_| !is_overridden),
+        );
         nodes.extend(stated(job, &["OMPI_MCA_orte_num_nodes"]));
         nodes.extend(
             Evidence::new(hosts, LOWER_BOUND).filter(|_| job.processes.len() > 1 && nodes.is_empty()),
@@ -121,10 +126,12 @@ fn stated(job: &Job<'_>, names: &[&'static str]) -> Vec<Evidence> {
 fn ranks(job: &Job<'_>) -> Vec<Evidence> {
     let lead = job.lead();
     let mut ranks = stated(job, &STATED_RANKS);
-    let by_options = lead.dump.script.as_ref().and_then(|script| script.ranks).map(|(count, line)| {
-        count.and_then(|count| Evidence::new(count as usize, format!("the options on line {line}")))
-    });
-    if lead.dump.script.as_ref().is_some_and(|script| script.overrides_world_size) {
+    let by_options = job.script().and_then(|script| Some((script.start.ranks?, script.start.line))).map(
+        |(count, line)| {
+            count.and_then(|count| Evidence::new(count as usize, format!("the options on line {line}")))
+        },
+    );
+    if job.script().is_some_and(|script| script.start.overrides_world_size) {
         return Vec::from_iter(by_options.flatten());
     }
     // torchrun and the like start several workers in each task.

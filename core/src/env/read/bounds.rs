@@ -1,41 +1,54 @@
 //! Where a job script starts and ends, in a text that may hold prose and output too.
 
-use super::script::{LAUNCHERS, file_name};
-use super::{directives, names, spawner};
+use super::script::starts_ranks;
+use super::{directives, names};
 
 /// The line at which a script starts, if the section holds one.
 pub(super) fn script_start(section: &str, is_labelled: bool) -> Option<&str> {
     marked_start(section).or_else(|| (!is_labelled).then(|| unmarked_start(section)).flatten())
 }
 
-/// Commands without a `#!` line, as people quote them: a launch, and only what a script has above it.
+/// Commands without a `#!` line, as people quote them. Prose may surround them, but nothing that could be a dump,
+/// a log or YAML, whose variables a script's reader would lose.
 fn unmarked_start(section: &str) -> Option<&str> {
-    const OPENERS: [&str; 12] =
-        ["export", "module", "source", "cd", "set", "unset", "conda", "ulimit", "echo", "mkdir", "if", "."];
-    let (mut first, mut assignments) = (None, 0);
-    for line in section
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty() && !line.starts_with(['#', '`']))
-        .take(200)
-    {
+    const OPENERS: &str = "export module source . cd set unset conda ulimit echo mkdir if";
+    const MOST_LINES: usize = 200;
+    /// More than these are the output of `env`.
+    const MOST_ASSIGNMENTS: usize = 12;
+    let mut lines =
+        section.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', '`']));
+    let (mut first, mut assignments, mut has_launch, mut is_continued) = (None, 0, false, false);
+    for line in lines.by_ref().take(MOST_LINES) {
+        if std::mem::replace(&mut is_continued, line.ends_with('\\')) && has_launch {
+            continue;
+        }
         let mut words = line.split([' ', '\t']).skip_while(|word| names::assignment(word).is_some());
         match words.next() {
-            Some(program) if is_launch(program, words.next(), line) => return first.or(Some(line)),
-            Some(program) if OPENERS.contains(&program) => first = first.or(Some(line)),
-            // Plain `env` output has many of these, and no launch follows it.
-            None if assignments < 12 && !is_output(line) => {
-                (first, assignments) = (first.or(Some(line)), assignments + 1)
+            Some(program) if is_launch(program, words.next(), line) => has_launch = true,
+            Some(program) if OPENERS.split(' ').any(|opener| opener == program) => {}
+            _ if names::assignment(line).is_some()
+                && !has_launch
+                && assignments < MOST_ASSIGNMENTS
+                && !is_output(line) =>
+            {
+                assignments += 1
             }
-            _ => first = None,
+            _ if may_hold_variables(line) => return None,
+            _ => continue,
         }
+        first = first.or(Some(line));
     }
-    None
+    first.filter(|_| has_launch && lines.next().is_none())
+}
+
+fn may_hold_variables(line: &str) -> bool {
+    line.contains(['=', '{']) || line.contains(": ") || line.contains("NCCL INFO") || line.starts_with("- ")
 }
 
 fn is_launch(program: &str, argument: Option<&str>, line: &str) -> bool {
-    let is_starter = LAUNCHERS.iter().chain(&spawner::NAMES).any(|name| *name == file_name(program));
-    (is_starter && argument.is_some_and(|word| word.starts_with(['-', '\\', '$']) || word == "launch"))
+    let is_option =
+        |word: &str| word.starts_with(['-', '\\', '$']) && !["--version", "--help"].contains(&word);
+    (starts_ranks(program) && argument.is_some_and(|word| is_option(word) || word == "launch"))
         || (program.starts_with("python") && line.contains("-m torch.distributed."))
 }
 

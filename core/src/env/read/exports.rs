@@ -26,16 +26,24 @@ impl Unexported {
         }
     }
 
+    /// The shell's options, after `set` or `#!`.
+    pub(super) fn note_options<'a>(&mut self, mut words: impl Iterator<Item = &'a str>) {
+        self.exports_all |=
+            words.any(|word| word == "allexport" || (word.starts_with('-') && word.contains('a')));
+    }
+
+    /// For text that is not read, and may export or use anything.
+    pub(super) fn forget_all(&mut self) {
+        self.lines.clear();
+    }
+
     /// Forgets the names that a command exports, expands or passes on.
     pub(super) fn note_uses(&mut self, command: &[Word<'_>]) {
         let call = shell::from_program(command);
-        let is_switch = |word: &Word<'_>| {
-            word.text == "allexport" || (word.text.starts_with('-') && word.text.contains('a'))
-        };
         match call.first().map_or("", |program| &*program.text) {
-            "set" if call[1..].iter().any(is_switch) => self.exports_all = true,
-            // Another file may export or use anything.
-            "source" | "." | "eval" => self.lines.clear(),
+            "set" => self.note_options(call.iter().map(|word| &*word.text)),
+            "source" | "." | "eval" => self.forget_all(),
+            _ if command.iter().any(|word| word.text.contains("${!")) => self.forget_all(),
             _ => {}
         }
         if self.lines.is_empty() {

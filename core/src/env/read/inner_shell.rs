@@ -1,46 +1,53 @@
 //! The text after `bash -c`, which each task of a launch runs.
 
-use super::collector::Collector;
+use super::collector::Found;
 use super::script::{SHAPE, file_name};
 use super::shell;
 use super::words::{self, Word};
-use crate::env::variables::{Certainty, Entry};
+use crate::env::variables::Certainty;
 
-/// The simple commands of the text.
-pub(super) fn commands<'a>(call: &[Word<'a>]) -> Vec<Vec<Word<'a>>> {
-    let mut rest = text(call).unwrap_or_default();
-    let mut commands = Vec::new();
-    while let Some(statement) = words::statement(rest).filter(|_| !rest.is_empty()) {
-        commands.extend(statement.commands);
-        rest = rest.get(statement.length + 1..).unwrap_or_default();
-    }
-    commands
+pub(super) struct InnerShell<'a> {
+    /// Empty if there is no such text.
+    pub commands: Vec<Vec<Word<'a>>>,
 }
 
-/// Whether some of the commands may not run, or may be undone.
-pub(super) fn branches(commands: &[Vec<Word<'_>>]) -> bool {
-    commands.iter().any(|command| {
-        ["if", "case", "for", "while", "unset", "[", "[[", "test"].contains(&command[0].written)
-    })
-}
-
-pub(super) fn entries(call: &[Word<'_>], is_doubtful: bool, collector: &mut Collector<'_>) -> Vec<Entry> {
-    let commands = commands(call);
-    let branches = branches(&commands);
-    let mut entries = Vec::new();
-    for (command, place) in commands.iter().zip(1..) {
-        let lasts = shell::sets_for_good(command) || place == commands.len();
-        for assignment in shell::assignments(command).iter().filter(|it| it.is_exported && lasts) {
-            let mut found = assignment.found(SHAPE);
-            // The outer shell has its turn first, so an escape here may be an expansion there.
-            let is_plain = !found.written.contains(['$', '`', '\\']);
-            if is_doubtful || branches || command[0].is_conditional || !is_plain {
-                found.certainty = Certainty::Unknown;
-            }
-            entries.extend(collector.entry(&found));
+impl<'a> InnerShell<'a> {
+    pub fn of(call: &[Word<'a>]) -> Self {
+        let mut rest = text(call).unwrap_or_default();
+        let mut commands = Vec::new();
+        while let Some(statement) = words::statement(rest).filter(|_| !rest.is_empty()) {
+            commands.extend(statement.commands);
+            rest = rest.get(statement.length + 1..).unwrap_or_default();
         }
+        Self { commands }
     }
-    entries
+
+    /// Whether some of the commands may not run, or may be undone.
+    pub fn branches(&self) -> bool {
+        let words = ["if", "case", "for", "while", "unset", "[", "[[", "test"];
+        self.commands.iter().any(|command| words.contains(&command[0].written))
+    }
+
+    /// What is exported to its last program.
+    pub fn variables(&self) -> Vec<Found<'_>> {
+        let Some(last) = self.commands.iter().rposition(|command| !shell::sets_for_good(command)) else {
+            return Vec::new();
+        };
+        let lasting = self.commands[..last].iter().filter(|command| shell::sets_for_good(command));
+        let branches = self.branches();
+        let mut variables = Vec::new();
+        for command in lasting.chain([&self.commands[last]]) {
+            for assignment in shell::assignments(command).iter().filter(|it| it.is_exported) {
+                let mut found = assignment.found(SHAPE);
+                // The outer shell has its turn first, so an escape here may be an expansion there.
+                if branches || command[0].is_conditional || found.written.contains(['$', '`', '\\']) {
+                    found.certainty = Certainty::Unknown;
+                }
+                variables.push(found);
+            }
+        }
+        variables
+    }
 }
 
 /// The command text, if it is written in one pair of quotes.

@@ -34,12 +34,12 @@ pub(super) fn is_unmistakable(name: &str) -> bool {
 /// Whether what follows `NAME=` is a value and then a sentence about it, as in "NCCL_DEBUG=INFO shows more".
 pub(super) fn is_talked_about(name: &str, value: &str) -> bool {
     let is_word = |word: &&str| {
-        let word = word.trim_start_matches('(').trim_end_matches(['.', ',', '!', '?', ':', ')']);
+        let word = word.trim_end_matches(['.', ',', '!', '?', ':', ')']);
         !word.is_empty() && word.chars().all(|c| c.is_alphabetic() || c == '\'')
     };
     value.contains(' ')
         && catalogue::is_one_word(name)
-        && value.split(' ').skip(1).filter(is_word).count() >= if value.contains(" (") { 1 } else { 2 }
+        && value.split(' ').skip(1).filter(is_word).count() >= 2
 }
 
 /// Whether a value is what a program prints for a variable that is not set.

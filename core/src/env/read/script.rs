@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::call::Start;
 use super::collector::Collector;
 use super::exports::Unexported;
 use super::request::Request;
@@ -12,7 +13,7 @@ use crate::env::secrets::{self, Extent, Secrecy};
 use crate::env::variables::Certainty;
 
 pub(super) const SHAPE: &str = "a job script";
-pub(super) const LAUNCHERS: [&str; 8] =
+const LAUNCHERS: [&str; 8] =
     ["srun", "mpirun", "mpiexec", "mpiexec.hydra", "jsrun", "aprun", "horovodrun", "flux"];
 const OTHER_PROGRAMS: [&str; 9] =
     ["python", "python3", "bash", "docker", "podman", "singularity", "apptainer", "sbatch", "vllm"];
@@ -32,31 +33,16 @@ pub struct Script {
     pub ignored_directives: Vec<IgnoredDirective>,
     /// A variable that the batch shell expands into an `srun` line as every node's rank, with the line.
     pub early_rank: Option<(&'static str, u32)>,
-    /// Variables that the launch inherits with the batch shell's own index: name, index and line.
-    pub early_exports: Vec<(&'static str, &'static str, u32)>,
-    /// The workers of the torchrun that srun starts in each task, with the line.
-    pub workers: Option<(u32, u32)>,
-    /// What the options of mpirun or torchrun make the world size, with the line. `None` inside is unknown.
-    pub ranks: Option<(Option<u32>, u32)>,
-    /// The launch sets WORLD_SIZE anew.
-    pub overrides_world_size: bool,
-    /// srun is given a count of tasks, but none for each node.
-    pub sets_tasks: bool,
-    /// The nodes that the launch waits for though it is a torchrun on one node, with the line.
-    pub lone_spawner: Option<(u32, u32)>,
+    pub start: Start,
     /// Something other than a launcher may start processes on other nodes.
     pub starts_remotely: bool,
     /// A rendezvous that assigns ranks itself is named, perhaps in a variable.
     pub(super) names_dynamic_rendezvous: bool,
-    /// The one number that a launcher gives every node's torchrun as its rank, with the line.
-    pub fixed_node_rank: Option<(u32, u32)>,
     /// The first line with a secret that is no variable's value.
     pub secret_line: Option<u32>,
     pub unexported: Unexported,
     /// PBS puts all chunks on one host.
     pub(super) is_packed: bool,
-    /// No launch joins processes of several nodes, as in a sweep.
-    pub is_solitary: bool,
     pub(super) has_command: bool,
     /// How many `if`, `case`, loop and function bodies are open.
     pub(super) depth: u32,
@@ -85,8 +71,16 @@ pub(super) fn file_name(word: &str) -> &str {
 
 /// Whether a word names a program that starts a job's processes.
 pub(super) fn is_program(word: &str) -> bool {
-    word.starts_with("./")
-        || spawner::NAMES.iter().chain(&LAUNCHERS).chain(&OTHER_PROGRAMS).any(|name| *name == file_name(word))
+    word.starts_with("./") || starts_ranks(word) || OTHER_PROGRAMS.contains(&file_name(word))
+}
+
+/// Whether a word names a launcher or a spawner.
+pub(super) fn starts_ranks(word: &str) -> bool {
+    launcher_named(word).is_some() || spawner::NAMES.contains(&file_name(word))
+}
+
+pub(super) fn launcher_named(word: &str) -> Option<&'static str> {
+    LAUNCHERS.into_iter().find(|name| *name == file_name(word))
 }
 
 pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usize> {
@@ -100,6 +94,7 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
     collector.mark_as_excerpt();
     if line.text.starts_with("#!") {
         collector.script().has_command = false;
+        collector.script().unexported.note_options(line.text.split(' '));
     }
     let has_secret =
         || secrets::within(line.text, Extent::Word).iter().any(|(_, it)| *it == Secrecy::Certain);
@@ -119,6 +114,9 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
         read_command(command, collector);
     }
     let here_document = statement.commands.iter().flat_map(|command| here_document_end(command)).next();
+    if here_document.is_some() {
+        collector.script().unexported.forget_all();
+    }
     let end = here_document.map(|end| {
         let last = line.onward[statement.length..].lines().find(|line| line.trim() == end);
         last.map_or(line.onward.len(), |last| offset(last, line.onward) + last.len())
@@ -146,8 +144,10 @@ fn read_command(command: &[Word<'_>], collector: &mut Collector<'_>) {
         _ => script.depth += u32::from(command.iter().any(opens)),
     }
     script.unexported.note_uses(command);
-    script.names_dynamic_rendezvous |=
-        command.iter().any(|word| word.text.contains("c10d") || word.text.contains("etcd"));
+    script.names_dynamic_rendezvous |= command
+        .iter()
+        .flat_map(|word| word.text.split(|c: char| !c.is_alphanumeric()))
+        .any(|piece| ["c10d", "etcd"].contains(&piece));
     let is_conditional = script.depth > 0 || command[0].is_conditional;
     script.starts_remotely |= command.iter().any(|word| REMOTE_SHELLS.contains(&file_name(&word.text)));
     let call = shell::from_program(command);

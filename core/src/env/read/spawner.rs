@@ -10,7 +10,7 @@ pub(super) const NAMES: [&str; 5] =
 
 /// A spawner's own arguments, each with the word that holds it: all may be in one, after `bash -c`.
 pub(super) struct Spawner<'a> {
-    is_torchrun: bool,
+    pub is_torchrun: bool,
     arguments: Vec<(&'a str, &'a Word<'a>)>,
 }
 
@@ -69,19 +69,20 @@ impl<'a> Spawner<'a> {
         self.value(&["rdzv_backend"]).is_none_or(|(backend, _)| backend == "static")
     }
 
-    /// The nodes that a torchrun waits for, if they are sure.
-    pub fn torchrun_nodes(&self) -> Option<u32> {
+    /// The nodes that it waits for, if they are sure. Its option may hide in a variable.
+    pub fn node_count(&self, default: Option<u32>) -> Option<u32> {
         let is_hidden = |at: usize| {
             self.arguments[at].0.trim_start_matches('"').starts_with('$')
                 && (at == 0 || !self.arguments[at - 1].0.starts_with('-'))
         };
-        let by_default = || (self.is_standalone() || !(0..self.arguments.len()).any(is_hidden)).then_some(1);
-        self.nodes().map_or_else(by_default, |nodes| nodes.parse().ok()).filter(|_| self.is_torchrun)
-    }
-
-    /// The world size that a torchrun sets. `None` inside is unknown.
-    pub fn world_size(&self) -> Option<Option<u32>> {
-        self.is_torchrun.then(|| self.torchrun_nodes()?.checked_mul(self.workers()?))
+        let by_default = || {
+            if self.is_standalone() {
+                Some(1)
+            } else {
+                default.filter(|_| !(0..self.arguments.len()).any(is_hidden))
+            }
+        };
+        self.nodes().map_or_else(by_default, |nodes| nodes.parse().ok())
     }
 
     /// The variables that torchrun's numbers of nodes and workers stand for.

@@ -10,7 +10,7 @@ pub(super) fn skip(line: &Line<'_>, _: &mut Collector<'_>) -> Option<usize> {
     // A logger may put a prefix of one width before each line.
     let (column, most) = match line.text.find("File \"").filter(is_frame) {
         Some(at) => (line.indent + at, usize::MAX),
-        None if is_warning() => (0, 1),
+        None if is_warning() => (line.indent, 1),
         None => return None,
     };
     let is_quoted = |below: &&str| below.get(column..column + 2) == Some("  ") && !below.contains("File \"");

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::collector::{Collector, Found};
 use super::tree::{self, Scalar};
 use super::{Line, names, offset};
+use crate::env::catalogue;
 use crate::env::variables::Certainty;
 
 const SHAPE: &str = "YAML";
@@ -37,6 +38,10 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
         }
         _ => return None,
     };
+    // An item of a list in prose: `- A=b (no change)`.
+    if item.is_some() && value.text.contains(" (") && catalogue::is_one_word(&name) {
+        return Some(0);
+    }
     if names::is_talked_about(&name, &value.text)
         || names::says_unset(&value.text)
         || ["null", "~", "None"].contains(&value.written)

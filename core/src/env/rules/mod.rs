@@ -65,7 +65,7 @@ struct Case<'a> {
 impl Case<'_> {
     /// The node count, if it is known to be above 1 and the nodes work together.
     fn several_nodes(&self) -> Option<u32> {
-        let is_sweep = self.job.lead().dump.script.as_ref().is_some_and(|script| script.is_solitary)
+        let is_sweep = self.job.script().is_some_and(|script| script.start.is_solitary)
             && self.variables().first_set(&["WORLD_SIZE", "NNODES"]).is_none();
         // A launch may use one node of a larger job.
         let is_all_here =

@@ -91,7 +91,8 @@ const DUPLICATE: Rule = Rule {
 };
 
 fn fixed_node_rank(case: &Case<'_>) -> Option<Hit> {
-    let (rank, line) = case.job.lead().dump.script.as_ref()?.fixed_node_rank?;
+    let start = &case.job.script()?.start;
+    let (rank, line) = (start.fixed_node_rank?, start.line);
     let message = format!("all {} nodes are told that they are node {rank}", case.several_nodes()?);
     let hint = "give each its own: srun bash -c '... --node_rank $SLURM_NODEID ...'";
     Some(hit(&[], message).with_hint(hint).at_line(line))

@@ -34,7 +34,7 @@ const SPAWNER_TIMES_TASKS: Rule = Rule {
     test: Test::Process(|process, _| {
         let variables = process.variables;
         if let Some(script) = &process.dump.script {
-            let (workers, line) = script.workers.filter(|&(workers, _)| workers > 1)?;
+            let (workers, line) = (script.start.workers.filter(|&workers| workers > 1)?, script.start.line);
             let (tasks, variable) = planned_tasks_per_node(variables).filter(|&(tasks, _)| tasks > 1)?;
             let message = format!("srun starts {tasks} torchruns on a node, each with {workers} workers");
             return Some(hit(&[variable], message).at_line(line));
@@ -83,8 +83,8 @@ const TASK_COUNT: Rule = Rule {
     test: Test::Process(|process, _| {
         let (each, all) = (process.variables.count("SLURM_NTASKS_PER_NODE")?, process.variables.count("SLURM_NTASKS")?);
         // A step may use part of its job.
-let is_partial_step = process.dump.script.as_ref().is_some_and(|script| script.sets_tasks);
-(all.value < each.value && !is_partial_step && !step_holds_daemons(process.variables)).then(|| {
+        let is_partial_step = process.dump.script.as_ref().is_some_and(|script| script.start.sets_tasks);
+        (all.value < each.value && !is_partial_step && !step_holds_daemons(process.variables)).then(|| {
             let message = format!("the job has {} in all, but asks for {} on each node", counted(all.value, "task"), each.value);
             hit(&[all.variable, each.variable], message)
         })
@@ -218,7 +218,8 @@ fn early_export(process: &Process<'_>, case: &Case<'_>) -> Option<Hit> {
         "SLURM_NODEID" => case.several_nodes().is_some(),
         _ => case.several_nodes().is_some() || case.size.world_size() > Some(1),
     };
-    let &(name, index, line) = process.dump.script.as_ref()?.early_exports.iter().find(|it| varies(it.1))?;
+    let &(name, index, line) =
+        process.dump.script.as_ref()?.start.early_exports.iter().find(|it| varies(it.1))?;
     let message = format!("${index} is expanded before srun runs, so every task gets the same {name}");
     let hint = format!("set it in each task: srun bash -c '{name}=${index} exec ...'");
     Some(hit(&[name, index], message).with_hint(hint).at_line(line))
@@ -235,8 +236,8 @@ const SPAWNER_ALONE: Rule = Rule {
     .with_examples("#SBATCH --nodes=2\ntorchrun --nnodes 2 train.py", "#SBATCH --nodes=2\nsrun torchrun --nnodes 2 train.py"),
     test: Test::Process(|process, case| {
         let script = process.dump.script.as_ref().filter(|script| script.launcher.is_none() && !script.starts_remotely)?;
-        let (nodes, line) = script.lone_spawner.filter(|_| case.size.granted_nodes.as_ref().is_some_and(|it| it.value > 1))?;
-        Some(hit(&[], format!("torchrun waits for {nodes} nodes, but no launcher starts it on the others")).at_line(line))
+        let nodes = script.start.awaited_nodes.filter(|_| case.size.granted_nodes.as_ref().is_some_and(|it| it.value > 1))?;
+        Some(hit(&[], format!("torchrun waits for {nodes} nodes, but no launcher starts it on the others")).at_line(script.start.line))
     }),
 };
 

@@ -134,7 +134,11 @@ pub(super) fn within(text: &str, extent: Extent) -> Vec<(Range<usize>, Secrecy)>
     while let Some(gap) = text.as_bytes()[start..].iter().position(|&byte| is_word_byte(byte)) {
         start += gap;
         // The dash of `${NAME:-default}` is no part of the default.
-        start += usize::from(text[..start].ends_with(':') && text[start..].starts_with('-'));
+        start += usize::from(
+            text[..start].ends_with(':')
+                && text[start..].starts_with('-')
+                && !text[start..].starts_with("--"),
+        );
         let length = text[start..].bytes().take_while(|&byte| is_word_byte(byte)).count();
         let (word, after) = text[start..].split_at(length);
         let in_word = token(word, after);
@@ -218,7 +222,13 @@ fn value_after(word: &str, after: &str, extent: Extent) -> Option<(Range<usize>,
         None => return None,
     };
     let span = value_span(value, if is_option { Extent::Word } else { extent });
-    let secrecy = by_name(name, &value[span.clone()])?;
+    // Prose has words after a single dash too.
+    let most = if is_option && !word.starts_with("--") && word != "Bearer" {
+        Secrecy::Doubtful
+    } else {
+        Secrecy::Certain
+    };
+    let secrecy = by_name(name, &value[span.clone()])?.min(most);
     let start = after.len() - value.len();
     Some((start + span.start..start + span.end, secrecy))
 }
@@ -287,6 +297,7 @@ mod tests {
             ("SOURCE", "git+https://me:abc@example.org/a@v1.0", "git+https://me:***@example.org/a@v1.0"),
             ("CUT", "-----BEGIN X-----\nAAAAAAAAAAAAAAAA\nB=1", "***\n\nB=1"),
             ("NOTE", "use hf_MadeUpMadeUp, é", "use ***, é"),
+            ("ARGS", "key:-----BEGIN X----- abc -----END X-----", "key:***"),
             ("NOTE", "A=${A:-hf_MadeUpMadeUp}", "A=${A:-***}"),
             (
                 "OMPI_ARGV",
@@ -308,7 +319,7 @@ mod tests {
             "wandb login ***;wandb login --relogin --host https://wandb.example.org '***'",
             "git clone https://***@example.org/a",
             "curl -s https://a/b -u me:*** --user=\"me:***\" -ume:***; curl -u ***: a",
-            "setenv HF_TOKEN ***;setenv MAX_TOKEN_LENGTH 512;a.py -password ***",
+            "setenv HF_TOKEN ***;setenv MAX_TOKEN_LENGTH 512;a.py -password *** H=a:8,me@b:8 docker://a:1@sha256:22ab",
             "a.py wandb.key=*** data.key=image",
             "echo *** | docker login --password-stdin;echo done",
             "export https_proxy=me:***@proxy.example:3128 IMAGE=a:1@sha256:22ab",

@@ -57,7 +57,7 @@ fn in_header(after: &str) -> Option<Range<usize>> {
 /// The password of `user:password@host:port`, as proxies are given without a scheme.
 fn in_bare_login(after_user: &str) -> Option<Range<usize>> {
     const MOST_BYTES: usize = 256;
-    let is_inside = |byte: &u8| byte.is_ascii_graphic() && !b"/\"';".contains(byte);
+    let is_inside = |byte: &u8| byte.is_ascii_graphic() && !b"/\"';,".contains(byte);
     let length = after_user.bytes().take(MOST_BYTES).take_while(is_inside).count();
     let (password, host) = after_user[..length].rsplit_once('@')?;
     host.split_once(':')?.1.parse::<u16>().is_ok().then_some(1..password.len())
@@ -72,7 +72,8 @@ fn in_url(scheme: &str, after_scheme: &str) -> Option<Range<usize>> {
 
 /// The password of `user:password@host`, or a token in the place of the user.
 fn credentials(scheme: &str, url: &str) -> Option<Range<usize>> {
-    let login = login(url)?;
+    // An image is pinned as `name:tag@sha256:...`.
+    let login = login(url.split("@sha256:").next()?)?;
     let user = login.split(':').next()?;
     let is_token = scheme.starts_with("http")
         && user.len() >= 16
