@@ -24,7 +24,9 @@ pub(super) fn write(description: &Description) -> String {
         #[serde(flatten)]
         description: &'a Description,
     }
-    serde_json::to_string(&Document { schema: SCHEMA, description }).expect("plain data")
+    let json = serde_json::to_string(&Document { schema: SCHEMA, description }).expect("plain data");
+    // Readers take this for a launcher's tag, even inside a string.
+    json.replace("<stdout>", "\\u003cstdout>")
 }
 
 pub(super) fn parse(json: &str) -> Result<Description> {

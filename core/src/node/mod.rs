@@ -333,6 +333,12 @@ mod tests {
     }
 
     #[test]
+    fn a_launchers_tag_in_a_name_survives_the_file() {
+        let node = Node::parse("CPU(s): 2\nThread(s) per core: 1\nModel name: a[1,1]<stdout>: b").unwrap();
+        assert_eq!(Node::parse(&node.to_json()).unwrap(), node);
+    }
+
+    #[test]
     fn interleaved_sockets_are_ordered_by_socket() {
         let core = |cpu: u32| format!(r#"{{"cpus":"{cpu}","package":{}}}"#, cpu % 2);
         let json =
