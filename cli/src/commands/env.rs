@@ -1,5 +1,6 @@
 //! `rankplan env`.
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
@@ -136,7 +137,8 @@ impl Env {
         options.node = node_source::node(&self.node)?;
         options.show_secrets = self.show_secrets;
         let dumps = read(&self.files)?;
-        let diagnosis = stage("diagnose", || dumps.diagnose(&options))?;
+        // Freeing the variables of thousands of ranks one by one would only delay the exit.
+        let diagnosis = ManuallyDrop::new(stage("diagnose", || dumps.diagnose(&options))?);
 
         let drawn = |style| diagnosis.report_for(style).render(style);
         self.destination.write_text(&stage("render", || match self.format {
