@@ -57,8 +57,11 @@ fn add_cores(node: &mut Description, tree: &Tree, machine: &Object) {
     let has_package_ids = package_ids.is_some_and(|ids| ids.len() == packages.len());
 
     for cpus in cores.into_iter().filter(|cpus| !cpus.is_empty()) {
+        let first = cpus.first();
         let holder = |objects: &[&Object]| {
-            objects.iter().position(|object| object.cpus.as_ref().is_some_and(|own| own.intersects(&cpus)))
+            objects.iter().position(|object| {
+                object.cpus.as_ref().zip(first).is_some_and(|(own, cpu)| own.contains(cpu))
+            })
         };
         let package_id =
             |place: usize| packages[place].os_index.filter(|_| has_package_ids).unwrap_or(place as u32);

@@ -104,7 +104,7 @@ pub(super) fn read(line: &Line<'_>, collector: &mut Collector<'_>) -> Option<usi
     if names::says_unset(value) && catalogue::is_one_word(name) {
         return Some(0);
     }
-    if value.contains(' ') && catalogue::is_one_word(name) {
+    if memchr::memchr(b' ', value.as_bytes()).is_some() && catalogue::is_one_word(name) {
         if value.ends_with(" \\") || value.split(' ').skip(1).any(script::is_program) {
             return shell::read_command(line.onward, collector);
         }

@@ -160,15 +160,22 @@ pub(crate) fn checks() -> Vec<Check> {
 pub(super) fn run(jobs: &[Job<'_>], size: &Size, node: Option<&Node>) -> Vec<Finding> {
     let other_sizes: Vec<Size> =
         jobs[1..].iter().map(|job| Size::within(job, None, limits::HOSTS / jobs.len())).collect();
+    let sized = || jobs.iter().zip([size].into_iter().chain(&other_sizes));
+    // Lines that name no job, such as NCCL's own, belong to the one that the log is about.
+    let nodes_of = |job: &Job<'_>, own: &Size| {
+        own.node_count().max(size.node_count().filter(|_| job.scheduler().is_none()))
+    };
     let mut named = FxHashSet::default();
+    let mut of_processes: Vec<_> = sized()
+        .map(|(job, size)| process_hits(&Case { job, size, nodes: nodes_of(job, size), node, named: &named }))
+        .collect();
     let mut findings = Vec::new();
-    for rule in rules() {
+    for (rule, place) in rules().zip(0..) {
         let mut hits = Vec::new();
-        for (job, own_size) in jobs.iter().zip([size].into_iter().chain(&other_sizes)) {
-            // Lines that name no job, such as NCCL's own, belong to the one that the log is about.
-            let nodes = own_size.node_count().max(size.node_count().filter(|_| job.scheduler().is_none()));
-            let case = Case { job, size: own_size, nodes, node, named: &named };
-            hits.extend(merged(rule.test.run(&case)).into_iter().map(|hit| (hit, job)));
+        for ((job, size), of_processes) in sized().zip(&mut of_processes) {
+            let case = Case { job, size, nodes: nodes_of(job, size), node, named: &named };
+            let found = of_processes.remove(&place).unwrap_or_else(|| rule.test.run(&case));
+            hits.extend(merged(found).into_iter().map(|hit| (hit, job)));
         }
         findings.extend(
             finding(&rule.check, hits).inspect(|finding| named.extend(finding.variables.iter().cloned())),
@@ -178,13 +185,27 @@ pub(super) fn run(jobs: &[Job<'_>], size: &Size, node: Option<&Node>) -> Vec<Fin
     findings
 }
 
+/// The hits of the tests of single processes, by the place of the rule. A process takes all its tests in turn,
+/// while its variables are in the cache.
+fn process_hits(case: &Case<'_>) -> FxHashMap<usize, Vec<Hit>> {
+    let mut hits: FxHashMap<usize, Vec<Hit>> = FxHashMap::default();
+    for (process, index) in case.job.processes.iter().zip(0..) {
+        for (place, rule) in rules().enumerate() {
+            if let Test::Process(test) = rule.test
+                && let Some(hit) = test(process, case)
+            {
+                hits.entry(place).or_default().push(hit.on(&[index]));
+            }
+        }
+    }
+    hits
+}
+
 impl Test {
+    /// All tests but those that [`process_hits`] runs.
     fn run(&self, case: &Case<'_>) -> Vec<Hit> {
         match self {
-            Self::Process(test) => {
-                let processes = case.job.processes.iter().zip(0..);
-                processes.filter_map(|(process, index)| Some(test(process, case)?.on(&[index]))).collect()
-            }
+            Self::Process(_) => Vec::new(),
             Self::Value(names, test) => {
                 let values = names
                     .iter()
