@@ -1,5 +1,7 @@
 //! The objects of an hwloc XML file, with only the attributes that a node needs.
 
+use std::io::BufRead;
+
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
@@ -63,13 +65,18 @@ impl Tree {
         let mut open: Vec<Option<usize>> = Vec::new();
         loop {
             let holder = open.last().copied().flatten();
-            let is_in_a_core = holder.is_some_and(|holder| self.objects[holder].kind == "Core");
             match reader.read_event() {
-                // A core's threads are known from its CPU set.
-                Ok(Event::Empty(_)) if is_in_a_core => {}
                 Ok(Event::Start(element)) => {
                     limits::enforce(open.len() as u64 + 1, limits::NESTING, "levels of nesting")?;
-                    open.push(self.add(&element, holder)?.or(holder));
+                    let added = self.add(&element, holder)?;
+                    open.push(added.or(holder));
+                    match added.map(|place| self.objects[place].kind) {
+                        // A core's threads are known from its CPU set.
+                        Some("Core") => skip_empty_elements(reader, b"<"),
+                        // Caches and bridges have most of the facts, and none that a node needs.
+                        None | Some("L3Cache" | "Bridge") => skip_empty_elements(reader, b"<info "),
+                        Some(_) => {}
+                    }
                 }
                 Ok(Event::Empty(element)) => drop(self.add(&element, holder)?),
                 Ok(Event::End(_)) if open.len() <= 1 => return Ok(()),
@@ -95,12 +102,9 @@ impl Tree {
             ("info", Some(holder)) => {
                 self.infos += 1;
                 limits::enforce(self.infos, MOST_INFOS, "`info` elements in a topology")?;
-                // Caches and bridges have most of them, and none that a node needs.
-                if !matches!(self.objects[holder].kind, "L3Cache" | "Bridge") {
-                    self.objects[holder]
-                        .infos
-                        .extend(attribute(element, "name")?.zip(attribute(element, "value")?));
-                }
+                self.objects[holder]
+                    .infos
+                    .extend(attribute(element, "name")?.zip(attribute(element, "value")?));
             }
             ("object", _) => {
                 let Some(object) = Object::read(element)? else { return Ok(None) };
@@ -192,6 +196,20 @@ impl Object {
     pub fn info(&self, name: &str) -> Option<String> {
         self.infos.iter().find(|(key, _)| key == name).map(|(_, value)| value.trim().to_owned())
     }
+}
+
+/// Passes over the next elements that start like this and close themselves. They are half of a file, and the
+/// reader would stop at each of their quotes.
+fn skip_empty_elements(reader: &mut Reader<&[u8]>, start: &[u8]) {
+    let (rest, mut length) = (*reader.get_ref(), 0);
+    for end in memchr::memchr_iter(b'>', rest) {
+        let element = rest[length..end].trim_ascii_start();
+        if !element.starts_with(start) || !element.ends_with(b"/") {
+            break;
+        }
+        length = end + 1;
+    }
+    reader.stream().consume(length);
 }
 
 /// From `0302 [10de:2335] ...`.
