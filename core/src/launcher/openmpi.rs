@@ -91,6 +91,10 @@ fn slot_list(layout: &Layout, seat: &Seat, unit: Unit) -> Result<String> {
 }
 
 fn require_short_lines(plan: &Plan, slots: &[Vec<String>], release: Release) -> Result<()> {
+    let longest_host = plan.host_names.iter().map(str::len).max().unwrap_or(0);
+    if slots.iter().flatten().all(|list| longest_host + " slot=".len() + list.len() <= MOST_CHARACTERS) {
+        return Ok(());
+    }
     for rank in plan.ranks() {
         let list = rank.entry(slots);
         // A relative name is no longer than the one that stands in for it.
