@@ -1,7 +1,5 @@
 //! The frame around the four views: navigation, undo, sharing, saving and messages.
 
-use std::rc::Rc;
-
 use gloo::events::{EventListener, EventListenerOptions};
 use gloo::timers::callback::Timeout;
 use gloo::utils::{document, document_element, window};
@@ -12,6 +10,7 @@ use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlInputElement};
 use yew::prelude::*;
 
+use crate::shared::Shared;
 use crate::store::{Action, State, Store, dispatching, use_store};
 use crate::widgets::{Tabs, button, problem, worded};
 use crate::{browser, environment, intake, node, plan, transports};
@@ -24,14 +23,7 @@ const VIEWS: [(&str, &str); 4] =
     [("plan", "Plan"), ("environment", "Environment"), ("transports", "Transports"), ("node", "Node")];
 
 /// The nodes that all views share. Two are equal if they were read from the same text at the same time.
-#[derive(Clone)]
-pub struct Nodes(pub Rc<Result<Cluster>>);
-
-impl PartialEq for Nodes {
-    fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
-    }
-}
+pub type Nodes = Shared<Result<Cluster>>;
 
 #[derive(Properties, PartialEq)]
 pub struct ViewProps {
@@ -51,7 +43,7 @@ pub fn App() -> Html {
     use_effect_with(store.get(Field::Theme).to_owned(), |theme| {
         drop(document_element().set_attribute("data-theme", theme))
     });
-    let nodes = Nodes(use_memo(store.workspace.only(&[Field::Node]), Workspace::cluster));
+    let nodes = Shared(use_memo(store.workspace.only(&[Field::Node]), Workspace::cluster));
 
     let view = match store.get(Field::View) {
         "environment" => html! { <environment::View {nodes} /> },

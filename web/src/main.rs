@@ -6,6 +6,7 @@ mod environment;
 mod intake;
 mod node;
 mod plan;
+mod shared;
 mod store;
 mod transports;
 mod widgets;

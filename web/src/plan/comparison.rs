@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use rankplan_core::Severity;
-use rankplan_core::plan::Policy;
+use rankplan_core::plan::{Plan, Policy};
 use rankplan_core::workspace::{Field, Workspace};
 use yew::prelude::*;
 
-use super::Shared;
 use super::picture::Picture;
 use crate::app::Nodes;
+use crate::shared::Shared;
 use crate::store::use_store;
 use crate::widgets::{Controls, FindingList, ReportView, problem};
 
@@ -53,7 +53,7 @@ pub fn Policies(props: &PoliciesProps) -> Html {
 
 #[derive(Properties, PartialEq)]
 pub struct ObservationProps {
-    pub plan: Shared,
+    pub plan: Shared<Plan>,
     pub children: Html,
 }
 

@@ -15,25 +15,16 @@ use yew::prelude::*;
 
 use crate::app::ViewProps;
 use crate::browser;
+use crate::shared::Shared;
 use crate::store::{Action, Store, dispatching, use_store};
 use crate::widgets::{Controls, FindingList, button, problem, table};
 
 /// Tables beyond this many kinds of host are left to the downloads.
 const MOST_TABLES: usize = 12;
 
-/// A plan that is equal only to itself, so that comparing properties does not walk a large job.
-#[derive(Clone)]
-pub struct Shared(pub Rc<Plan>);
-
-impl PartialEq for Shared {
-    fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
-    }
-}
-
 #[derive(Properties, PartialEq)]
 pub struct PlanProps {
-    pub plan: Shared,
+    pub plan: Shared<Plan>,
 }
 
 #[component]
@@ -46,7 +37,7 @@ pub fn View(props: &ViewProps) -> Html {
     if let Ok(plan) = &*planned {
         last_good.replace(Some(plan.clone()));
     }
-    let (plan, error): (Option<Shared>, _) = (last_good.borrow().clone(), (*planned).as_ref().err());
+    let (plan, error): (Option<Shared<Plan>>, _) = (last_good.borrow().clone(), (*planned).as_ref().err());
 
     let (serious, notes): (Vec<Finding>, Vec<Finding>) = match &*planned {
         Ok(plan) => plan.0.findings().iter().cloned().partition(|finding| finding.severity < Severity::Note),

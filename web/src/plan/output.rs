@@ -1,12 +1,14 @@
 //! A tab for each launcher, with its file, command and job script.
 
 use rankplan_core::launcher::Launcher;
+use rankplan_core::plan::Plan;
 use rankplan_core::workspace::{Field, Output, Workspace};
 use rankplan_core::{Error, Finding, Result};
 use yew::prelude::*;
 
-use super::{PlanProps, Shared};
+use super::PlanProps;
 use crate::browser;
+use crate::shared::Shared;
 use crate::store::{Action, Store, dispatching, use_store};
 use crate::widgets::{Controls, FindingList, Tabs, button, problem, snippet};
 
@@ -96,7 +98,7 @@ pub fn Panel(PlanProps { plan }: &PlanProps) -> Html {
     }
 }
 
-fn toolbar(store: &Store, plan: &Shared, file_name: &str) -> Html {
+fn toolbar(store: &Store, plan: &Shared<Plan>, file_name: &str) -> Html {
     // The whole text is made only when it is asked for.
     let on_whole = |make: fn(&Output<'_>) -> Result<Vec<u8>>, deliver: Delivery| {
         let (store, plan) = (store.clone(), plan.clone());

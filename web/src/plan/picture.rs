@@ -4,20 +4,21 @@ use gloo::events::EventListener;
 use rankplan_core::CpuSet;
 use rankplan_core::launcher::CpuIndex;
 use rankplan_core::node::GpuIndex;
-use rankplan_core::plan::PictureOptions;
+use rankplan_core::plan::{PictureOptions, Plan};
 use rankplan_core::workspace::Field;
 use web_sys::Element;
 use yew::prelude::*;
 
-use super::{PlanProps, Shared, comparison, highlight};
+use super::{PlanProps, comparison, highlight};
 use crate::app::Nodes;
 use crate::browser;
+use crate::shared::Shared;
 use crate::store::{Action, Store, dispatching, use_store};
 use crate::widgets::{Controls, button};
 
 #[derive(Properties, PartialEq)]
 pub struct PanelProps {
-    pub plan: Shared,
+    pub plan: Shared<Plan>,
     pub nodes: Nodes,
 }
 
