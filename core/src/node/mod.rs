@@ -161,9 +161,11 @@ impl Node {
     /// Refuses a description that passes over some of the machine's CPUs, since launchers count those too.
     pub(crate) fn require_logical_numbers(&self) -> Result<()> {
         let node = &self.description;
+        if node.findings.iter().all(|finding| finding.check != NODE_INCOMPLETE.id) {
+            return Ok(());
+        }
         let known = node.all_cpus().union(&node.offline_cpus);
-        let has_gaps = known.iter().last().is_some_and(|last| last.number() as usize >= known.len());
-        if has_gaps && node.findings.iter().any(|finding| finding.check == NODE_INCOMPLETE.id) {
+        if known.iter().last().is_some_and(|last| last.number() as usize >= known.len()) {
             let known = shorten(&known.to_string(), 120).into_owned();
             return Err(Error::new(format!(
                 "the node's description has only CPUs {known}, so their logical numbers are not known"
