@@ -148,8 +148,7 @@ impl<'a> Job<'a> {
     /// The scheduler, and what shows it.
     pub fn scheduler(&self) -> Option<(Scheduler, &'static str)> {
         let lead = self.lead();
-        Scheduler::of(lead.variables)
-            .or_else(|| Some((lead.dump.script.as_ref()?.scheduler?, "the script's directives")))
+        Scheduler::of(lead.variables).or_else(|| Some((self.script()?.scheduler?, "the script's directives")))
     }
 
     /// The distinct hosts of the dumps, in order of rank.

@@ -135,8 +135,8 @@ fn ranks(job: &Job<'_>) -> Vec<Evidence> {
         return Vec::from_iter(by_options.flatten());
     }
     // torchrun and the like start several workers in each task.
-    let tasks_are_ranks = lead.dump.script.as_ref().is_none_or(|script| script.spawner.is_none());
-    if let Some(script) = lead.dump.script.as_ref().filter(|script| script.request.is_heterogeneous()) {
+    let tasks_are_ranks = job.script().is_none_or(|script| script.spawner.is_none());
+    if let Some(script) = job.script().filter(|script| script.request.is_heterogeneous()) {
         let tasks = script.request.tasks().filter(|_| tasks_are_ranks);
         ranks.extend(tasks.and_then(|tasks| Evidence::new(tasks as usize, ALL_PARTS)));
     } else if let Some(count) = by_options {
@@ -149,14 +149,14 @@ fn ranks(job: &Job<'_>) -> Vec<Evidence> {
             let tasks = nodes.checked_mul(lead.variables.count("SLURM_NTASKS_PER_NODE")?.value)?;
             Evidence::new(tasks as usize, "--nodes times --ntasks-per-node")
         };
-        ranks.extend(product().filter(|_| lead.dump.script.is_some() && !lead.variables.has("SLURM_NTASKS")));
+        ranks.extend(product().filter(|_| job.script().is_some() && !lead.variables.has("SLURM_NTASKS")));
     }
     ranks
 }
 
 fn granted_nodes<'a>(job: &Job<'_>, lists: impl Iterator<Item = &'a Hosts>) -> Vec<Evidence> {
     let lead = job.lead();
-    let script = lead.dump.script.as_deref();
+    let script = job.script();
     let requested = |source| Evidence::new(script?.request.nodes()? as usize, source);
     if script.is_some_and(|script| script.request.is_heterogeneous()) {
         return Vec::from_iter(requested(ALL_PARTS));

@@ -92,9 +92,7 @@ impl Variables {
     }
 
     fn with_prefixes(&self, prefixes: &[&str]) -> Vec<&Setting> {
-        self.settings()
-            .filter(|setting| prefixes.iter().any(|prefix| setting.name.starts_with(prefix)))
-            .collect()
+        prefixes.iter().flat_map(|prefix| self.with_prefix(prefix)).collect()
     }
 
     /// The names must be distinct.

@@ -164,8 +164,10 @@ impl Line {
             }
         }
         // Open MPI allows `user@host`, and takes the most slots for the slots.
-        let dropped = hosts.split_once('@').map(|(user, _)| format!("the user {}", quoted(user))).or(dropped);
-        let hosts = hosts.split_once('@').map_or(&*hosts, |(_, hosts)| hosts);
+        let (hosts, dropped) = match hosts.split_once('@') {
+            Some((user, hosts)) => (hosts, Some(format!("the user {}", quoted(user)))),
+            None => (&*hosts, dropped),
+        };
         Ok(Self { hosts: HostList::parse(hosts)?, slots: slots.or(most_slots), has_queue, dropped })
     }
 }

@@ -4,7 +4,7 @@ use super::start::{Provides, Start};
 use super::{Launch, Launcher, Scheduler, Settings, order};
 use crate::checks::Check;
 use crate::plan::Plan;
-use crate::{Result, Severity};
+use crate::{Finding, Result, Severity};
 
 pub(super) const LAUNCHER: Launcher =
     Launcher::new("slurm", "Slurm srun", express).under(&[Scheduler::Slurm]);
@@ -45,15 +45,20 @@ fn express<'a>(plan: &'a Plan, settings: &Settings) -> Result<Launch<'a>> {
         Launch::starting(&srun, start, settings)
             .with_file(place, |out| order::write_host_of_each_rank(plan, out))
     };
-    let finding = if settings.in_script {
-        plan.layouts.iter().map(|layout| layout.smt).max().filter(|&threads| threads > 1).map(|threads| {
-WHOLE_NODES.finding(format!("the job needs {threads} threads of each core")).with_hint(format!(
-"where the site hides them, as Frontier does, add `#SBATCH --threads-per-core={threads}` or plan with `--smt 1`"))
-})
-    } else {
-        Some(WHOLE_NODES.finding("this command needs a job that owns whole nodes"))
+    let finding = match settings.in_script {
+        true => second_threads(plan),
+        false => Some(WHOLE_NODES.finding("this command needs a job that owns whole nodes")),
     };
     Ok(launch.with_directives(Scheduler::Slurm.directives(plan, None)).with_findings(finding))
+}
+
+/// A script asks for whole nodes, but not for threads that the site hides.
+fn second_threads(plan: &Plan) -> Option<Finding> {
+    let threads = plan.layouts.iter().map(|layout| layout.smt).max().filter(|&threads| threads > 1)?;
+    Some(WHOLE_NODES.finding(format!("the job needs {threads} threads of each core")).with_hint(format!(
+        "where the site hides them, as Frontier does, add `#SBATCH --threads-per-core={threads}` or plan \
+         with `--smt 1`"
+    )))
 }
 
 /// Slurm's `block` balances the hosts. It is `plane` that fills one after another.

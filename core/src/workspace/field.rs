@@ -60,8 +60,8 @@ fields! {
     /// A rankfile or plan file. While there is one, it is checked and shown in place of the planner's layout.
     Rankfile = "rankfile",
     /// Set while the rankfile's editor is open but empty.
-RankfileCleared = "rankfile-cleared",
-/// The hosts that the rankfile's host indexes stand for.
+    RankfileCleared = "rankfile-cleared",
+    /// The hosts that the rankfile's host indexes stand for.
     RankfileHosts = "rankfile-hosts",
     Slots = "slots" | "--slots",
 

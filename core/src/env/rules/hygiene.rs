@@ -136,7 +136,7 @@ const SECRET_PRESENT: Rule = Rule {
         let hits: Vec<_> = holders.collect();
         let lead = case.job.lead();
         let is_reported = |line: &u32| hits.iter().any(|hit| lead.variables.line(&hit.variables[0]) == Some(*line as usize));
-        let line = lead.dump.script.as_ref().and_then(|script| script.secret_line).filter(|line| !is_reported(line));
+        let line = case.job.script().and_then(|script| script.secret_line).filter(|line| !is_reported(line));
         let in_command = line.map(|line| hit(&[], format!("the command on line {line} holds a secret")).at_line(line));
         hits.into_iter().chain(in_command).collect()
     }),
